@@ -1,0 +1,1 @@
+//! volwarden makes the volumes of Kubernetes Pods safe without breaking the Pods.
