@@ -1,1 +1,3 @@
 //! volwarden makes the volumes of Kubernetes Pods safe without breaking the Pods.
+
+pub mod cli;
