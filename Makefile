@@ -1,0 +1,69 @@
+# docs/development.md describes these targets. ARGS goes to pytest, as in `make test-api ARGS="-k token"`.
+
+PYTHON := .venv/bin/python
+STATIC := target/static/volwarden
+IMAGE := localhost/volwarden:dev
+HOST = $(shell rustc --print host-tuple)
+BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
+# Its own store, which needs neither overlayfs nor the user's images.
+BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
+NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins iproute2 iptables runc
+
+.PHONY: build demo test test-api test-shared e2e release image lint node-packages
+
+build:
+	cargo build --locked
+
+demo: build .venv/lab
+	@$(PYTHON) -m lab.demo
+
+test: .venv/lab
+	cargo test --locked
+	$(MAKE) test-api
+
+test-api: build .venv/lab
+	$(PYTHON) -m pytest tests/api $(ARGS)
+
+test-shared: build .venv/lab
+	$(PYTHON) -m pytest tests/shared $(ARGS)
+
+e2e: image .venv/lab
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m lab.sandbox pytest tests/e2e $(ARGS)
+
+# Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
+release:
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST) --bin volwarden
+	install -D target/$(HOST)/release/volwarden $(STATIC)
+
+image: release
+	rm -f target/volwarden-image.tar
+ifeq ($(BUILDER),buildah)
+	$(BUILDAH) build --quiet --isolation chroot --pull-never --build-arg BINARY=prebuilt -t $(IMAGE) -f Dockerfile $(dir $(STATIC))
+	$(BUILDAH) push --quiet $(IMAGE) docker-archive:target/volwarden-image.tar:$(IMAGE)
+	$(BUILDAH) rmi --all --force >/dev/null
+else
+	$(BUILDER) build --build-arg BINARY=prebuilt -t $(IMAGE) -f Dockerfile $(dir $(STATIC))
+	$(BUILDER) save -o target/volwarden-image.tar $(IMAGE)
+endif
+
+lint: .venv/lint
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	git grep -lE '^#!.*\b(ba)?sh$$' | xargs $(PYTHON) -m lab.tools shellcheck
+	$(PYTHON) -m lab.tools helm lint --strict charts/volwarden
+
+node-packages:
+	dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }
+
+.venv/lab: lab/requirements.txt
+	python3 -m venv .venv
+	$(PYTHON) -m pip install --quiet --requirement $<
+	@touch $@
+
+.venv/lint: lab/requirements-lint.txt .venv/lab
+	$(PYTHON) -m pip install --quiet --requirement $<
+	@touch $@
