@@ -1,3 +1,4 @@
 //! volwarden makes the volumes of Kubernetes Pods safe without breaking the Pods.
 
 pub mod cli;
+pub mod engine;
