@@ -1,5 +1,6 @@
 //! volwarden makes the volumes of Kubernetes Pods safe without breaking the Pods.
 
 pub mod cli;
+pub mod cluster;
 pub mod engine;
 pub mod tls;

@@ -1,0 +1,108 @@
+//! Paged lists that never hold a page's text.
+
+use std::io::{self, BufReader, Read};
+use std::pin::Pin;
+use std::time::Duration;
+
+use futures::{AsyncRead, AsyncReadExt};
+use kube::Client;
+use kube::api::{ListParams, WatchParams};
+use kube::core::Request;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
+use tokio::time::timeout;
+
+const PAGE_SIZE: u32 = 500;
+/// How long the API server may stay silent in the middle of a list.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Api(#[from] kube::Error),
+    #[error("cannot read the API server's answer: {0}")]
+    Read(#[from] serde_json::Error),
+    #[error("the API server did not answer in time")]
+    Silent,
+    #[error("the task that read the answer was stopped")]
+    Stopped,
+}
+
+/// The objects of one kind, in one namespace or in all.
+pub struct Collection {
+    pub plural: String,
+    request: Request,
+    metadata_only: bool,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: PageMetadata,
+    items: Option<Vec<T>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    r#continue: String,
+}
+
+impl Collection {
+    pub fn of<K: kube::Resource<DynamicType = ()>>(namespace: Option<&str>) -> Self {
+        Self { plural: K::plural(&()).into(), request: Request::new(K::url_path(&(), namespace)), metadata_only: false }
+    }
+
+    /// Asks the API server to send nothing but each object's metadata.
+    #[must_use]
+    pub fn metadata_only(self) -> Self {
+        Self { metadata_only: true, ..self }
+    }
+
+    /// Hands each page's objects to `take`, and returns the resource version that they all belong to.
+    pub async fn list<T>(&self, client: &Client, mut take: impl FnMut(Vec<T>)) -> Result<String, Error>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        loop {
+            let page = self.page(client, &params).await?;
+            take(page.items.unwrap_or_default());
+            if page.metadata.r#continue.is_empty() {
+                return Ok(page.metadata.resource_version);
+            }
+            params = params.continue_token(&page.metadata.r#continue);
+        }
+    }
+
+    /// kube's own `list` holds a page's text twice over, and logs it if it doesn't parse. Even with metadata alone,
+    /// that text has `last-applied-configuration`: up to 256 KiB an object, and a copy of a Secret's data.
+    async fn page<T>(&self, client: &Client, params: &ListParams) -> Result<Page<T>, Error>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let request = if self.metadata_only { self.request.list_metadata(params) } else { self.request.list(params) };
+        let answer = client.request_stream(request.map_err(kube::Error::BuildRequest)?);
+        let body = timeout(PATIENCE, answer).await.map_err(|_| Error::Silent)??;
+        let body = BufReader::new(Blocking(Box::pin(body)));
+        Ok(tokio::task::spawn_blocking(|| serde_json::from_reader(body)).await.map_err(|_| Error::Stopped)??)
+    }
+
+    pub(super) fn watch_request(&self, params: &WatchParams, version: &str) -> Result<HttpRequest, kube::Error> {
+        let request = &self.request;
+        if self.metadata_only { request.watch_metadata(params, version) } else { request.watch(params, version) }
+            .map_err(kube::Error::BuildRequest)
+    }
+}
+
+type HttpRequest = hyper::Request<Vec<u8>>;
+
+/// A body as serde reads it, on a blocking thread.
+struct Blocking(Pin<Box<dyn AsyncRead + Send>>);
+
+impl Read for Blocking {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Handle::current().block_on(timeout(PATIENCE, self.0.read(buffer)))?
+    }
+}
