@@ -71,6 +71,12 @@ pub async fn start(args: &Args, client: Option<kube::Client>) -> Result<Arc<Cert
     Ok(certificates)
 }
 
+/// The one crypto provider, which kube and rcgen use too.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with nothing more than a C compiler")]
+pub fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// Certificates expire by the wall clock, which also counts the time that a machine was suspended.
 fn now() -> i64 {
     time::OffsetDateTime::now_utc().unix_timestamp()

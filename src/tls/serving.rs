@@ -5,14 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use arc_swap::ArcSwapOption;
 use rustls::{
-    ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
 use tracing::info;
 
-use super::now;
+use super::{now, provider};
 
 /// When the certificates in use expire, in Unix seconds.
 #[derive(Debug, Clone, Copy, Default)]
@@ -53,7 +52,7 @@ impl Certificates {
         let (_, leaf) = x509_parser::parse_x509_certificate(leaf).context("the certificate is malformed")?;
         let expires = leaf.validity().not_after;
         ensure!(now() < expires.timestamp(), "the certificate expired on {expires}");
-        let key = CertifiedKey::from_der(chain, key, ServerConfig::builder().crypto_provider())
+        let key = CertifiedKey::from_der(chain, key, &provider())
             .context("the key is unsupported, or does not belong to the first certificate")?;
         let expiry = Expiry { serving: Some(expires.timestamp()), ca: ca_expiry };
         self.0.store(Some(Arc::new(Current { key: Arc::new(key), expiry })));
