@@ -1,0 +1,131 @@
+{{/* The level of a namespace without a valid label. */}}
+{{- define "volwarden.defaultLevel" -}}
+{{ include "volwarden.raise" (dict "root" . "level" (.Values.policy.level | default "safe")) }}
+{{- end }}
+
+{{/* A level, or minimumLevel if that is higher. Takes a dict: root and level. */}}
+{{- define "volwarden.raise" -}}
+{{- $rank := dict "ignore" 0 "audit" 1 "safe" 2 "strict" 3 }}
+{{- $minimum := .root.Values.minimumLevel }}
+{{- ternary $minimum .level (lt (get $rank .level) (get $rank $minimum)) }}
+{{- end }}
+
+{{/* Not empty if the policy or an override sets a rule to deny. */}}
+{{- define "volwarden.policyDenies" -}}
+{{- range prepend (.Values.policy.overrides | default list) .Values.policy }}
+{{- if has "deny" (values (.rules | default dict)) }}true{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Selects the namespaces that are at one of some levels. Takes a dict: root and levels. */}}
+{{- define "volwarden.namespaceSelector" -}}
+{{- $inside := list }}
+{{- $outside := list }}
+{{- range $label := list "ignore" "audit" "safe" "strict" }}
+{{- if has (include "volwarden.raise" (dict "root" $.root "level" $label)) $.levels }}
+{{- $inside = append $inside $label }}
+{{- else }}
+{{- $outside = append $outside $label }}
+{{- end }}
+{{- end -}}
+matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ concat (list "kube-system" .root.Release.Namespace) .root.Values.excludedNamespaces | uniq | toJson }}
+  {{- if not $inside }}
+  {{- /* Below minimumLevel. The entry stays, so that it already has its caBundle if the minimum is lowered. */}}
+  - {key: kubernetes.io/metadata.name, operator: DoesNotExist}
+  {{- else if not (has (include "volwarden.defaultLevel" .root) .levels) }}
+  - {key: volwarden/level, operator: In, values: {{ toJson $inside }}}
+  {{- else if $outside }}
+  {{- /* NotIn also takes in namespaces with no label, and those with a misspelt one. */}}
+  - {key: volwarden/level, operator: NotIn, values: {{ toJson $outside }}}
+  {{- end }}
+{{- end }}
+
+{{/* One entry. Takes a dict: root, phase, level, subject (pods, workloads or bindings), and optionally levels. */}}
+{{- define "volwarden.webhook" -}}
+{{- $values := .root.Values -}}
+- name: {{ .subject }}.{{ .level }}.volwarden
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: {{ $values.webhook.timeoutSeconds }}
+  failurePolicy: {{ ternary "Fail" "Ignore" (and (eq .subject "pods") (eq .level "strict")) }}
+  {{- if and (eq .phase "mutate") (eq .subject "pods") }}
+  reinvocationPolicy: IfNeeded
+  {{- end }}
+  clientConfig:
+    service:
+      name: {{ include "volwarden.fullname" .root }}
+      namespace: {{ .root.Release.Namespace | quote }}
+      port: 443
+      path: /{{ .phase }}/{{ .level }}
+    {{- /* Otherwise the field is left out, so that Helm neither wipes it nor claims it. */}}
+    {{- if and (eq $values.tls.mode "secret") $values.tls.secret.caBundle }}
+    caBundle: {{ b64enc $values.tls.secret.caBundle }}
+    {{- end }}
+  namespaceSelector:
+    {{- include "volwarden.namespaceSelector" (dict "root" .root "levels" (.levels | default (list .level))) | nindent 4 }}
+  {{- include (print "volwarden.match." .subject) . | nindent 2 }}
+{{- end }}
+
+{{- define "volwarden.match.pods" -}}
+rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: Namespaced}
+{{- /* A static Pod runs whatever we answer; refusing its mirror in an outage would only hide it. The levels that fail
+open go without, since a condition makes the API server convert every Pod for CEL. */}}
+{{- if eq .level "strict" }}
+matchConditions:
+  - name: not-a-mirror-pod-from-a-node
+    expression: >-
+      !(has(object.metadata.annotations) && 'kubernetes.io/config.mirror' in object.metadata.annotations
+      && has(request.userInfo.groups) && 'system:nodes' in request.userInfo.groups)
+{{- end }}
+{{- end }}
+
+{{- define "volwarden.match.workloads" -}}
+rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers], scope: Namespaced}
+  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [daemonsets, deployments, replicasets, statefulsets], scope: Namespaced}
+  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs, jobs], scope: Namespaced}
+matchConditions:
+  - name: new-or-changed-template
+    expression: >-
+      request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
+      ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
+      : object.spec.template != oldObject.spec.template)
+  - name: not-made-by-a-controller
+    expression: >-
+      !(request.kind.kind in ['ReplicaSet', 'Job'] && has(object.metadata.ownerReferences)
+      && object.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller))
+{{- end }}
+
+{{- define "volwarden.match.bindings" -}}
+rules:
+  - {apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [clusterrolebindings, rolebindings], scope: "*"}
+matchConditions:
+  - name: names-a-default-account
+    expression: >-
+      has(object.subjects) && object.subjects.exists(subject,
+      subject.kind == 'ServiceAccount' && subject.name == 'default'
+      || subject.kind == 'User' && subject.name.matches('^system:serviceaccount:[^:]+:default$'))
+{{- end }}
+
+{{- define "volwarden.configurationMetadata" -}}
+{{- $annotations := deepCopy .Values.webhook.annotations }}
+{{- if .Values.aks }}
+{{- $_ := set $annotations "admissions.enforcer/disabled" "true" }}
+{{- end }}
+{{- if eq .Values.tls.mode "certManager" }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "volwarden.fullname" .)) }}
+{{- end -}}
+metadata:
+  name: {{ include "volwarden.configurationName" . }}
+  labels:
+    {{- include "volwarden.labels" . | nindent 4 }}
+  {{- with $annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
