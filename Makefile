@@ -9,7 +9,7 @@ BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
 BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
 NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins iproute2 iptables runc
 
-.PHONY: build demo test test-api test-shared e2e release image lint node-packages
+.PHONY: build demo test test-api test-shared e2e release image generate lint node-packages
 
 build:
 	cargo build --locked
@@ -45,6 +45,9 @@ else
 	$(BUILDER) build --build-arg BINARY=prebuilt -t $(IMAGE) -f Dockerfile $(dir $(STATIC))
 	$(BUILDER) save -o target/volwarden-image.tar $(IMAGE)
 endif
+
+generate: build .venv/lab
+	$(PYTHON) -m lab.values
 
 lint: .venv/lint
 	cargo fmt --check

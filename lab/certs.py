@@ -2,6 +2,8 @@
 
 import datetime
 import ipaddress
+import socket
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,3 +66,11 @@ def issue(*hosts: str, issuer: Identity | None = None, key: Key | None = None) -
     if hosts:
         builder = builder.add_extension(x509.SubjectAlternativeName(map(_alternative_name, hosts)), critical=False)
     return Identity(builder.sign(signer, hashes.SHA256()), key)
+
+
+def presented(address: tuple[str, int], trusted: bytes, host: str | None = None) -> x509.Certificate:
+    """The certificate that a server presents in a new handshake, which fails unless it chains to `trusted`."""
+    context = ssl.create_default_context(cadata=trusted.decode())
+    with socket.create_connection(address, timeout=10) as plain:
+        with context.wrap_socket(plain, server_hostname=host or address[0]) as connection:
+            return x509.load_der_x509_certificate(connection.getpeercert(binary_form=True) or b"")

@@ -4,8 +4,10 @@ import contextlib
 import signal
 import socket
 import subprocess
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +30,25 @@ def eventually(probe: Callable[[], T | None], what: str = "a condition", timeout
             raise TimeoutError(f"waited {timeout:g} s for {what}") from error
         time.sleep(pause)
         pause = min(pause * 1.5, 0.5)
+
+
+@contextlib.contextmanager
+def throughout(check: Callable[[], object], pause: float = 0.02) -> Iterator[None]:
+    """Call `check` over and over for the length of a `with` block, which fails if any call raised."""
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(pause):
+            check()
+        check()
+
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+        repeating.result()
 
 
 def run(

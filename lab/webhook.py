@@ -88,7 +88,7 @@ def serve(
 
 def configurations(url: str, authority: certs.Identity, values: Json | None = None) -> list[Json]:
     """The chart's own webhook configurations for these values, calling `url` instead of the chart's Service."""
-    found = [item for item in chart.render(values) if item["kind"].endswith("WebhookConfiguration")]
+    found = [item for item in chart.render(values) if item["kind"] in chart.CONFIGURATION_KINDS]
     for hook in (hook for item in found for hook in item.get("webhooks") or []):
         path = hook["clientConfig"]["service"]["path"]
         hook["clientConfig"] = {"url": url + path, "caBundle": base64.b64encode(authority.pem).decode()}

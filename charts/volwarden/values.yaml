@@ -177,6 +177,8 @@ audit:
   enabled: false
   # When it runs.
   schedule: "17 * * * *"
+  # Let that account list Secrets, for the findings that depend on their keys.
+  secrets: false
   # Its requests and limits.
   resources:
     requests: {cpu: 50m, memory: 64Mi}

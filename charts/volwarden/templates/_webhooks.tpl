@@ -17,6 +17,11 @@
 {{- end }}
 {{- end }}
 
+{{/* A JSON list. volwarden's own namespace is in it, so that it can start again after an outage. */}}
+{{- define "volwarden.excludedNamespaces" -}}
+{{ concat (list "kube-system" .Release.Namespace) .Values.excludedNamespaces | uniq | toJson }}
+{{- end }}
+
 {{/* Selects the namespaces that are at one of some levels. Takes a dict: root and levels. */}}
 {{- define "volwarden.namespaceSelector" -}}
 {{- $inside := list }}
@@ -31,7 +36,7 @@
 matchExpressions:
   - key: kubernetes.io/metadata.name
     operator: NotIn
-    values: {{ concat (list "kube-system" .root.Release.Namespace) .root.Values.excludedNamespaces | uniq | toJson }}
+    values: {{ include "volwarden.excludedNamespaces" .root }}
   {{- if not $inside }}
   {{- /* Below minimumLevel. The entry stays, so that it already has its caBundle if the minimum is lowered. */}}
   - {key: kubernetes.io/metadata.name, operator: DoesNotExist}

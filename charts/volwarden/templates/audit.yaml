@@ -1,0 +1,67 @@
+{{- if .Values.audit.enabled }}
+{{- $namespaced := dict "root" . "suffix" "-audit" }}
+{{- $clusterScoped := dict "root" . "suffix" "-audit" "clusterScoped" true -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "volwarden.metadata" $namespaced }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "volwarden.metadata" $clusterScoped }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, namespaces, pods, replicationcontrollers, serviceaccounts{{ if .Values.audit.secrets }}, secrets{{ end }}]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, rolebindings]
+    verbs: [list]
+  - apiGroups: [openreports.io]
+    resources: [reports]
+    verbs: [list, create, patch, delete]
+---
+{{ include "volwarden.binding" $clusterScoped }}
+---
+apiVersion: batch/v1
+kind: CronJob
+{{ include "volwarden.metadata" $namespaced }}
+spec:
+  schedule: {{ .Values.audit.schedule | quote }}
+  concurrencyPolicy: Forbid
+  successfulJobsHistoryLimit: 1
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      {{- /* A run that hangs would otherwise hold up all later ones. */}}
+      activeDeadlineSeconds: 1800
+      template:
+        metadata:
+          {{- include "volwarden.podMetadata" (dict "root" . "component" "audit") | nindent 10 }}
+        spec:
+          serviceAccountName: {{ include "volwarden.fullname" . }}-audit
+          restartPolicy: Never
+          {{- include "volwarden.podSettings" . | nindent 10 }}
+          containers:
+            - name: audit
+              {{- include "volwarden.containerSettings" . | nindent 14 }}
+              args:
+                - audit
+                - -A
+                - --publish
+                - --policy=/etc/volwarden/policy/policy.json
+                {{- range include "volwarden.excludedNamespaces" . | fromJsonArray }}
+                - --exclude-namespace={{ . }}
+                {{- end }}
+              terminationMessagePolicy: FallbackToLogsOnError
+              resources:
+                {{- toYaml .Values.audit.resources | nindent 16 }}
+              volumeMounts:
+                - {name: policy, mountPath: /etc/volwarden/policy, readOnly: true}
+          volumes:
+            {{- include "volwarden.policyVolume" . | nindent 12 }}
+{{- end }}

@@ -1,0 +1,197 @@
+"""Which requests a real API server sends where, given the chart's webhook configurations."""
+
+import contextlib
+import http.server
+import json
+import ssl
+import threading
+
+import pytest
+
+from lab import certs, chart
+from lab.cluster import manifest
+from lab.process import eventually
+from lab.tools import KUBERNETES
+from lab.webhook import configurations, register
+
+SPEC = {"containers": [{"name": "app", "image": "app"}]}
+TEMPLATE = {"metadata": {"labels": {"app": "a"}}, "spec": SPEC}
+SELECTED = {"selector": {"matchLabels": {"app": "a"}}, "template": TEMPLATE}
+JOB = {"template": {"spec": {**SPEC, "restartPolicy": "Never"}}}
+POD = manifest("v1", "Pod", "a", spec=SPEC)
+WORKLOADS = [
+    *(manifest("apps/v1", kind, "a", spec=SELECTED) for kind in ("Deployment", "DaemonSet", "ReplicaSet")),
+    manifest("apps/v1", "StatefulSet", "a", spec={**SELECTED, "serviceName": "a"}),
+    manifest("v1", "ReplicationController", "a", spec={"template": TEMPLATE}),
+    manifest("batch/v1", "Job", "a", spec=JOB),
+    manifest("batch/v1", "CronJob", "a", spec={"schedule": "* * * * *", "jobTemplate": {"spec": JOB}}),
+]
+AUDIT, SAFE, STRICT = ["/mutate/audit"], ["/mutate/safe"], ["/mutate/strict", "/validate/strict"]
+
+
+class Recorder(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        answer = {"uid": review.pop("request")["uid"], "allowed": True, "warnings": [self.path.split("?")[0]]}
+        body = json.dumps({**review, "response": answer}).encode()
+        self.send_response(500 if self.server.down else 200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def install(cluster, tmp_path):
+    """Registers, in volwarden's place, a webhook whose only warning is the path at which it was called."""
+    authority, context = certs.issue(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certs.issue("127.0.0.1", issuer=authority).write(tmp_path))
+    with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server, contextlib.ExitStack() as stack:
+        server.socket, server.down = context.wrap_socket(server.socket, server_side=True), False
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        stack.callback(server.shutdown)
+
+        def install(values=None):
+            url = f"https://127.0.0.1:{server.server_port}"
+            stack.enter_context(register(cluster, *configurations(url, authority, values)))
+            return server
+
+        yield install
+
+
+def calls(response):
+    response.check()
+    return [warning for warning in response.warnings if warning.startswith("/")]
+
+
+DENY = {"rules": {"host-path": "deny"}}
+BOTH = ["/mutate/safe", "/validate/safe"]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        # For the labels: none, misspelt, ignore, audit, safe, strict.
+        ({}, [SAFE, SAFE, [], AUDIT, SAFE, STRICT]),
+        ({"policy": {"level": "ignore"}}, [[], [], [], AUDIT, SAFE, STRICT]),
+        ({"policy": {"level": "strict"}, "minimumLevel": "audit"}, [STRICT, STRICT, AUDIT, AUDIT, SAFE, STRICT]),
+        ({"policy": {"level": "audit"}, "minimumLevel": "safe"}, [SAFE, SAFE, SAFE, SAFE, SAFE, STRICT]),
+        ({"minimumLevel": "strict"}, [STRICT] * 6),
+        ({"policy": DENY}, [BOTH, BOTH, [], AUDIT, BOTH, STRICT]),
+        ({"policy": {"overrides": [{"namespaces": ["a"], **DENY}]}}, [BOTH, BOTH, [], AUDIT, BOTH, STRICT]),
+    ],
+)
+def test_each_namespace_gets_exactly_one_level(api, install, namespace, values, expected):
+    install(values)
+    names = [namespace(label) for label in (None, "stirct", "ignore", "audit", "safe", "strict")]
+    for item in POD, WORKLOADS[0]:
+        assert [calls(api.create(item, name, dry_run=True)) for name in names] == expected
+
+
+def test_excluded_namespaces_are_never_sent_whatever_their_label(api, install, namespace):
+    excluded = namespace("strict")
+    install({"minimumLevel": "strict", "excludedNamespaces": [excluded]})
+    for name in excluded, "kube-system":
+        assert calls(api.create(WORKLOADS[0], name, dry_run=True)) == []
+
+
+def test_a_workload_is_sent_when_it_is_new_or_its_template_changes(api, install, namespace):
+    install()
+    name = namespace("strict")
+    for workload in WORKLOADS:
+        kind = workload["kind"]
+        assert calls(api.create(workload, name)) == STRICT, kind
+        assert calls(api.patch(kind, "a", {"metadata": {"finalizers": ["lab.test/a"]}}, name, dry_run=True)) == [], kind
+        change = {"spec": {"template": {"metadata": {"annotations": {"a": "b"}}}}}
+        if kind != "Job":  # Its template is immutable.
+            change = {"spec": {"jobTemplate": change}} if kind == "CronJob" else change
+            assert calls(api.patch(kind, "a", change, name)) == STRICT, kind
+    assert calls(api.patch("Deployment", "a", {"spec": {"replicas": 3}}, name)) == []
+
+
+def test_what_a_controller_makes_is_sent_only_if_it_was_not_reported_already(api, install, namespace):
+    install()
+    name, owner = namespace("safe"), {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a", "uid": "1"}
+    for item in POD, *WORKLOADS:
+        owned = {**item, "metadata": {"name": "a", "ownerReferences": [{**owner, "controller": True}]}}
+        assert calls(api.create(owned, name, dry_run=True)) == ([] if item["kind"] in ("ReplicaSet", "Job") else SAFE)
+
+
+def debug(api, name):
+    return api.patch(
+        "Pod", "a/ephemeralcontainers", {"spec": {"ephemeralContainers": [{"name": "d", "image": "d"}]}}, name
+    )
+
+
+def test_of_a_pods_updates_only_an_ephemeral_container_is_sent(api, install, namespace):
+    install()
+    api.create(POD, name := namespace("strict")).check()
+    assert calls(api.patch("Pod", "a", {"metadata": {"labels": {"a": "b"}}}, name)) == []
+    assert calls(debug(api, name)) == STRICT
+
+
+def binding(kind, *subjects):
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
+    return manifest("rbac.authorization.k8s.io/v1", kind, "a", roleRef=role, subjects=list(subjects))
+
+
+@pytest.mark.parametrize("kind", ["RoleBinding", "ClusterRoleBinding"])
+def test_a_binding_is_sent_only_if_it_names_a_default_account(api, install, namespace, kind):
+    install()
+    name = namespace("strict")
+    default = {"kind": "ServiceAccount", "name": "default", "namespace": name}
+    for subjects, expected in [
+        ([], []),
+        ([{**default, "name": "other"}, {"kind": "User", "name": "default"}], []),
+        ([default], SAFE),
+        ([{"kind": "User", "name": f"system:serviceaccount:{name}:default"}], SAFE),
+    ]:
+        assert calls(api.create(binding(kind, *subjects), name, dry_run=True)) == expected
+
+
+def test_in_an_outage_only_pods_at_strict_are_refused_and_not_a_nodes_mirror(api, install, namespace):
+    server, strict = install({"policy": DENY}), namespace("strict")
+    api.create(POD, strict).check()
+    server.down = True
+
+    for level in "audit", "safe":
+        api.create(POD, namespace(level), dry_run=True).check()
+    for item in *WORKLOADS, binding("RoleBinding", {"kind": "ServiceAccount", "name": "default"}):
+        api.create(item, strict, dry_run=True).check()
+    assert "failed calling webhook" in debug(api, strict).message
+
+    metadata = {"name": "b", "annotations": {"kubernetes.io/config.mirror": "1"}}
+    mirror, node = (
+        {**POD, "metadata": metadata, "spec": {**SPEC, "nodeName": "n"}},
+        api.impersonate("system:node:n", "system:nodes"),
+    )
+    node.create(mirror, strict, dry_run=True).check()
+    assert "failed calling webhook" in api.create(mirror, strict, dry_run=True).message
+    assert "failed calling webhook" in node.create({**POD, "metadata": {"name": "b"}}, strict, dry_run=True).message
+
+
+def test_a_misspelt_level_is_refused_where_the_cluster_can(api, namespace):
+    items = [item for item in chart.render() if item["kind"].startswith("ValidatingAdmissionPolicy")]
+    if KUBERNETES.startswith("1.29."):
+        assert items == []
+        return
+    old, misspelt = namespace("stirct"), manifest("v1", "Namespace", "a", labels={"volwarden/level": "Strict"})
+    try:
+        for item in items:
+            api.create(item).check()
+        message = eventually(lambda: api.create(misspelt, dry_run=True).message, "the policy to come into force")
+        assert message.endswith('the label volwarden/level is "Strict": use ignore, audit, safe or strict')
+        for labels, allowed in [
+            ({"a": "b"}, True),
+            ({"volwarden/level": "off"}, False),
+            ({"volwarden/level": None}, True),
+        ]:
+            assert api.patch("Namespace", old, {"metadata": {"labels": labels}}).ok == allowed
+        namespace("audit")
+    finally:
+        for item in items:
+            api.delete(item["kind"], item["metadata"]["name"])
+        eventually(lambda: api.create(misspelt, dry_run=True).ok, "the policy to go")
