@@ -1,7 +1,77 @@
 //! The engine: a Pod, the policy and facts about the cluster go in; findings come out, each with its edits.
+//!
+//! It does no I/O, so the webhook, `check` and `audit` all run this same code.
 
+pub mod annotations;
+pub mod explain;
 mod facts;
+mod finding;
 mod grants;
+mod model;
+mod path;
+mod rules;
+mod run;
+mod view;
 
 pub use self::facts::{Account, Data, DataKind, Facts, Lookup, NoFacts};
+pub use self::finding::{Action, Edit, Finding, Severity, edits};
 pub use self::grants::{Grantee, RoleRef, Subject};
+pub use self::model::Mode;
+pub use self::rules::{Rule, RuleId, late_binding};
+use self::run::Purpose;
+pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType};
+use crate::policy::{Level, Policy};
+
+/// Where the Pod comes from, which decides what has been done to it and what can be known about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// A Pod at admission, which the API server has given its token.
+    Pod,
+    /// A workload's template at admission.
+    Template,
+    /// A manifest, with only other files as its facts.
+    Files,
+    /// A manifest or a stored object, with a live cluster's facts.
+    Cluster,
+}
+
+impl Stage {
+    fn is_admission(self) -> bool {
+        matches!(self, Self::Pod | Self::Template)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub policy: &'a Policy,
+    pub level: Level,
+    pub namespace: &'a str,
+    pub stage: Stage,
+    pub facts: &'a dyn Facts,
+}
+
+/// What admission does to the Pod. The view is left as the fixes would make it.
+pub fn review(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    foresee(pod, context);
+    run::run(pod, context, Purpose::Review)
+}
+
+/// What is wrong with the Pod as it stands, when nothing can be fixed any more.
+pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    foresee(pod, context);
+    run::run(pod, context, Purpose::Judge)
+}
+
+/// As [`review`], with only the fixes that are safe to write into a manifest.
+pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    foresee(pod, context);
+    run::run(pod, context, Purpose::Mend)
+}
+
+/// Gives the view the token volume that the API server will add, unless it has had its turn.
+fn foresee(pod: &mut Pod<'_>, context: &Context<'_>) {
+    let by_account = || context.facts.account(context.namespace, &pod.account)?.automount;
+    if context.stage != Stage::Pod && !pod.claims_to_be_mirror() && pod.automount.or_else(by_account) != Some(false) {
+        pod.foresee(model::api_token::automount(pod));
+    }
+}

@@ -1,0 +1,127 @@
+//! The files of one volume: by name where the Pod or the facts give the names, and by class for the rest.
+
+use std::borrow::Cow;
+
+use super::{Class, FileKind};
+use crate::engine::view::{Mount, Projection, Source, SourceKind};
+use crate::engine::{Data, Mode, path};
+
+#[derive(Debug, Default)]
+pub struct Listing<'p> {
+    /// In [`path::compare`] order; of files with the same path, the one that the kubelet keeps comes last.
+    pub files: Vec<File<'p>>,
+    /// The sources whose file names are unknown.
+    pub unnamed: Vec<usize>,
+    /// Each class in the volume, once.
+    pub classes: Vec<Class>,
+    /// The classes of the unnamed files, once each.
+    unnamed_classes: Vec<Class>,
+}
+
+#[derive(Debug)]
+pub struct File<'p> {
+    /// Clean, and relative to the volume.
+    pub path: Cow<'p, str>,
+    pub source: usize,
+    /// Its index among the source's items. `None` for a key of an unlisted source.
+    pub item: Option<usize>,
+    pub class: Class,
+}
+
+impl Class {
+    pub fn of(source: &Source<'_>, mode: Mode) -> Self {
+        let kind = match source.kind {
+            SourceKind::Secret => FileKind::Secret,
+            kind if kind.is_issued() => FileKind::Issued,
+            _ => FileKind::Plain,
+        };
+        Self { kind, mode }
+    }
+}
+
+impl<'p> Listing<'p> {
+    pub fn new(projection: &'p Projection<'p>, data: impl Fn(&Source<'_>) -> Option<&'p Data>) -> Self {
+        let mut listing = Self::default();
+        for (at, source) in projection.sources.iter().enumerate() {
+            let class = |mode: Option<Mode>| Class::of(source, mode.unwrap_or(projection.default_mode));
+            for (index, item) in source.items.iter().enumerate() {
+                let class = class(item.mode);
+                listing.files.push(File { path: path::relative(&item.path), source: at, item: Some(index), class });
+                insert_once(&mut listing.classes, class);
+            }
+            if source.is_unlisted() {
+                // The class counts even for an object without keys, which may gain some.
+                let class = class(None);
+                insert_once(&mut listing.classes, class);
+                if let Some(data) = data(source) {
+                    let keys = data.keys.iter();
+                    listing.files.extend(keys.map(|key| File { path: key.into(), source: at, item: None, class }));
+                } else {
+                    listing.unnamed.push(at);
+                    insert_once(&mut listing.unnamed_classes, class);
+                }
+            }
+        }
+        listing.files.sort_by(|a, b| path::compare(&a.path, &b.path));
+        listing
+    }
+
+    /// Pairs of named files that cannot both exist: they have one path, or the second lies inside the first.
+    pub fn clashes(&self) -> impl Iterator<Item = (&File<'p>, &File<'p>)> {
+        let neighbours = self.files.iter().zip(self.files.iter().skip(1));
+        neighbours.filter(|(first, second)| path::within(&second.path, &first.path).is_some())
+    }
+
+    /// The named files that vanish when another volume is mounted at this clean path in the volume.
+    /// The kubelet makes a real folder for the mount, and that takes the place of the link for the whole top-level name.
+    pub fn displaced_by(&self, inner: &str) -> &[File<'p>] {
+        self.under(inner.split('/').next().unwrap_or(inner))
+    }
+
+    /// The named files at or below a clean path.
+    pub fn under(&self, inner: &str) -> &[File<'p>] {
+        let rest = &self.files[self.files.partition_point(|file| path::compare(&file.path, inner).is_lt())..];
+        &rest[..rest.partition_point(|file| path::within(&file.path, inner).is_some())]
+    }
+
+    /// Whether an unnamed file may have this path. A key holds no slash.
+    pub fn may_have_unnamed(&self, inner: &str) -> bool {
+        !self.unnamed.is_empty() && !inner.contains('/')
+    }
+
+    /// Whether nothing can lie at or below a clean path.
+    pub fn lacks(&self, inner: &str) -> bool {
+        self.under(inner).is_empty() && !self.may_have_unnamed(inner)
+    }
+
+    /// Whether a clean path is that of a folder.
+    pub fn is_folder(&self, inner: &str) -> bool {
+        inner.is_empty() || self.under(inner).first().is_some_and(|file| file.path != inner)
+    }
+
+    /// The classes of what may lie at or below a clean path.
+    pub fn classes_under(&self, inner: &str) -> Cow<'_, [Class]> {
+        match self.under(inner) {
+            _ if inner.is_empty() => Cow::Borrowed(&self.classes),
+            [] if self.may_have_unnamed(inner) => Cow::Borrowed(&self.unnamed_classes),
+            files => {
+                let mut classes = Vec::new();
+                files.iter().for_each(|file| insert_once(&mut classes, file.class));
+                classes.into()
+            }
+        }
+    }
+
+    /// The classes of the files that a mount may show.
+    pub fn classes_in(&self, mount: &Mount<'_>) -> Cow<'_, [Class]> {
+        self.classes_under(&mount.inner_path().unwrap_or_default())
+    }
+}
+
+/// Only the bits that the kubelet uses count, which bounds the number of classes.
+fn insert_once(classes: &mut Vec<Class>, class: Class) {
+    let class = Class { mode: Mode(class.mode.0 & 0o777), ..class };
+    if let Err(at) = classes.binary_search(&class) {
+        classes.insert(at, class);
+    }
+}

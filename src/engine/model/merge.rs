@@ -1,0 +1,100 @@
+//! The projected volume that gives a container the same files as several mounts do, or the reason that none can.
+
+use serde_json::{Value, json};
+
+use super::{Listing, Model};
+use crate::engine::view::{Mount, Projection, Source, Volume};
+use crate::engine::{Mode, path};
+
+/// One of the mounts to merge.
+pub struct Member<'p> {
+    /// Its index in the container.
+    pub index: usize,
+    pub mount: &'p Mount<'p>,
+    pub volume: &'p Volume<'p>,
+    pub projection: &'p Projection<'p>,
+    /// Where its files go in the merged volume; empty for the top.
+    pub subfolder: &'p str,
+}
+
+/// Each holds the volume to blame.
+pub enum Refusal<'p> {
+    SubPath(&'p Volume<'p>),
+    UnknownField(&'p Volume<'p>),
+    /// Without `items`, its files cannot move to a subfolder.
+    CannotMove(&'p Volume<'p>),
+    /// Without `items`, it may share a file name with another source.
+    UnknownKeys(&'p Volume<'p>),
+    ModesDiffer(&'p Volume<'p>),
+    Clash(String),
+    /// It stays mounted at or inside the merged volume, where it would hide files or fail to mount.
+    InTheWay(&'p Mount<'p>),
+    TooLarge,
+}
+
+/// `neighbours` are the container's other mounts at or inside the merged volume, each with its path from there.
+/// `keys_vouched` says that the author asked for the merge, and so answers for keys that cannot be seen.
+pub fn merge<'p>(
+    model: &Model<'_>,
+    members: &[Member<'p>],
+    neighbours: &[(&'p Mount<'p>, &str)],
+    keys_vouched: bool,
+) -> Result<Value, Refusal<'p>> {
+    for Member { mount, volume, projection, .. } in members {
+        if !mount.is_whole() {
+            return Err(Refusal::SubPath(volume));
+        } else if mount.has_unknown || volume.has_unknown {
+            return Err(Refusal::UnknownField(volume));
+        } else if !projection.modes_are_valid() {
+            return Err(Refusal::ModesDiffer(volume));
+        }
+    }
+    let sources = || members.iter().flat_map(|member| member.projection.sources.iter().map(move |it| (member, it)));
+    let unlisted = || sources().filter(|(_, source)| source.is_unlisted());
+    if let Some((member, _)) = unlisted().find(|(member, _)| !member.subfolder.is_empty()) {
+        return Err(Refusal::CannotMove(member.volume));
+    }
+    let unseen = unlisted().any(|(_, source)| model.data_of(source).is_none());
+    if let Some((member, _)) = unlisted().nth(1).filter(|_| unseen && !keys_vouched) {
+        return Err(Refusal::UnknownKeys(member.volume));
+    }
+
+    // Files that no item names can only take the volume's default mode.
+    let mut bound = sources().filter(|(_, it)| it.is_unlisted() || it.kind.is_issued()).map(|(member, _)| member);
+    let default_mode = bound.next().or(members.first()).map_or(Mode::DEFAULT, |it| it.projection.default_mode);
+    if let Some(member) = bound.find(|member| member.projection.default_mode != default_mode) {
+        return Err(Refusal::ModesDiffer(member.volume));
+    }
+
+    // The last source wins a shared name, so those with unseen keys go first: a named file is then never replaced.
+    let ordered = unlisted().chain(sources().filter(|(_, source)| !source.is_unlisted()));
+    let sources = ordered.map(|(member, source)| moved(source, member, default_mode)).collect();
+    let merged = Projection { default_mode, sources };
+    let listing = Listing::new(&merged, |source| model.data_of(source));
+    if let Some((file, _)) = listing.clashes().next() {
+        return Err(Refusal::Clash(file.path.to_string()));
+    }
+    if let Some((mount, _)) =
+        neighbours.iter().find(|(_, inner)| inner.is_empty() || !listing.displaced_by(inner).is_empty())
+    {
+        return Err(Refusal::InTheWay(mount));
+    }
+    let sources: Vec<Value> = merged.sources.iter().map(Source::to_json).collect();
+    Ok(match default_mode {
+        Mode::DEFAULT => json!({"sources": sources}),
+        mode => json!({"defaultMode": mode, "sources": sources}),
+    })
+}
+
+/// The source with its files in the member's subfolder, and their modes spelt out where the default changes.
+fn moved<'p>(source: &Source<'p>, member: &Member<'p>, default_mode: Mode) -> Source<'p> {
+    let mut source = source.clone();
+    let own_default = Some(member.projection.default_mode).filter(|&mode| mode != default_mode);
+    for item in &mut source.items {
+        item.mode = item.mode.or(own_default);
+        if !member.subfolder.is_empty() {
+            item.path = path::join(member.subfolder, &item.path).into();
+        }
+    }
+    source
+}

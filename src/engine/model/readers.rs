@@ -1,0 +1,201 @@
+//! What stands in the way of closing a volume's secret files: each reader that might then be locked out.
+//!
+//! A file's readers are the containers that mount it and, because a copy inherits the mode,
+//! those that share a writable volume with one of them.
+
+use super::{Class, EXECUTE, Identity, Model, Process, READ, Switch};
+use crate::engine::view::{Mounting, VolumeType};
+use crate::policy::Level;
+
+/// A loss that follows from the Pod as it is written. Each names a container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certain {
+    NeedsFsGroup(usize),
+    /// It may run a file that its group may not.
+    LosesExecute(usize),
+}
+
+/// A loss that depends on what a process does, and which `strict` assumes away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Possible {
+    MaySwitch(usize),
+    EndsInOtherGroup {
+        container: usize,
+        group: i64,
+    },
+    /// It can write to a volume whose readers the Pod does not show.
+    CopyMayLeave {
+        container: usize,
+        volume: usize,
+    },
+    /// It can give a copy in a shared volume to another owner and group.
+    CopyMayChangeHands {
+        container: usize,
+        volume: usize,
+    },
+}
+
+/// The first obstacle of each sort.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Obstacles {
+    pub certain: Option<Certain>,
+    pub possible: Option<Possible>,
+}
+
+impl Obstacles {
+    pub fn allow_closing(self, level: Level) -> bool {
+        self.certain.is_none() && self.tolerated(level)
+    }
+
+    /// Whether the level would close the files despite the possible losses.
+    pub fn tolerated(self, level: Level) -> bool {
+        self.possible.is_none() || level == Level::Strict
+    }
+
+    /// Takes on what it lacks, and tells whether that changed it.
+    fn absorb(&mut self, other: Self) -> bool {
+        let before = *self;
+        *self = Self { certain: self.certain.or(other.certain), possible: self.possible.or(other.possible) };
+        *self != before
+    }
+
+    /// `loses` gives the rights that an identity would lose.
+    fn of(container: usize, process: &Process, fs_group: Option<i64>, loses: impl Fn(Identity) -> i64) -> Self {
+        let mut lost = process.at_start().fold(0, |lost, identity| lost | loses(identity));
+        let mut possible = None;
+        let lost_later = process.after_switch().map_or(0, loses);
+        match process.switch {
+            _ if lost_later == 0 => {}
+            Switch::Possible => possible = Some(Possible::MaySwitch(container)),
+            Switch::Declared(group) | Switch::ByImage(group) if fs_group.is_some_and(|given| given != group) => {
+                possible = Some(Possible::EndsInOtherGroup { container, group });
+            }
+            _ => lost |= lost_later,
+        }
+        let certain = match lost {
+            0 => None,
+            EXECUTE => Some(Certain::LosesExecute(container)),
+            _ => Some(Certain::NeedsFsGroup(container)),
+        };
+        Self { certain, possible }
+    }
+}
+
+/// The mounts of the volumes that one container can write to and another mounts.
+struct Shares<'p> {
+    /// Sorted by volume.
+    by_volume: Vec<Mounting<'p>>,
+    /// Sorted by container.
+    by_container: Vec<Mounting<'p>>,
+}
+
+impl<'p> Shares<'p> {
+    fn new(model: &Model<'p>) -> Self {
+        let mut by_volume: Vec<Mounting<'p>> = model.pod.mounts().filter(|it| !it.volume.is_read_only()).collect();
+        by_volume.sort_by_key(|it| it.volume_index);
+        let is_shared = |mounts: &&[Mounting<'p>]| {
+            mounts.iter().any(Mounting::is_writable)
+                && mounts.iter().any(|it| it.container_index != mounts[0].container_index)
+        };
+        let volumes = by_volume.chunk_by(|a, b| a.volume_index == b.volume_index);
+        let by_volume: Vec<Mounting<'p>> = volumes.filter(is_shared).flatten().copied().collect();
+        let mut by_container = by_volume.clone();
+        by_container.sort_by_key(|it| it.container_index);
+        Self { by_volume, by_container }
+    }
+
+    fn of_volume(&self, volume: usize) -> impl Iterator<Item = &Mounting<'p>> {
+        let from = self.by_volume.partition_point(|it| it.volume_index < volume);
+        self.by_volume[from..].iter().take_while(move |it| it.volume_index == volume)
+    }
+
+    fn of_container(&self, container: usize) -> impl Iterator<Item = &Mounting<'p>> {
+        let from = self.by_container.partition_point(|it| it.container_index < container);
+        self.by_container[from..].iter().take_while(move |it| it.container_index == container)
+    }
+}
+
+/// For each volume, the obstacles to closing its open secret files, were the Pod to have this fsGroup.
+pub fn obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
+    let limit = model.context.policy.secret_mode.0;
+    let through_copies = copy_obstacles(model, fs_group);
+    let mut by_volume = vec![Obstacles::default(); model.pod.volumes.len()];
+    for it in model.pod.mounts() {
+        let listing = model.listing(it.volume_index);
+        if !listing.classes.iter().any(|class| class.is_open_secret()) {
+            continue;
+        }
+        // Where the secret files take the default mode, other files without a mode of their own may close with them.
+        let classes = listing.classes_in(it.mount);
+        let loses = |identity: Identity| {
+            classes.iter().filter(|class| class.mode.others_read()).fold(0, |lost, &class| {
+                let closed = Class { mode: class.mode.narrowed(limit), ..class };
+                let before = identity.rights(model.stat(class, model.pod.fs_group()));
+                lost | before & !identity.rights(model.stat(closed, fs_group))
+            })
+        };
+        let found = &mut by_volume[it.volume_index];
+        found.absorb(Obstacles::of(it.container_index, model.process(it.container_index), fs_group, loses));
+        found.absorb(through_copies[it.container_index]);
+    }
+    by_volume
+}
+
+/// For each container, the obstacles that a closed file would meet if that container copied it.
+fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
+    let mut by_container = vec![Obstacles::default(); model.pod.containers.len()];
+    let shares = Shares::new(model);
+    for it in model.pod.mounts().filter(Mounting::is_writable) {
+        let (container, volume) = (it.container_index, it.volume_index);
+        let shared = shares.of_volume(volume).next().is_some();
+        let possible = match it.volume.kind {
+            Some(VolumeType::HostPath) => Some(Possible::CopyMayLeave { container, volume }),
+            // The fsGroup never reaches NFS, so a copy there keeps its maker's group.
+            Some(VolumeType::Nfs) if shared => Some(Possible::CopyMayLeave { container, volume }),
+            _ if shared && model.process(container).may_chown() => {
+                Some(Possible::CopyMayChangeHands { container, volume })
+            }
+            _ => None,
+        };
+        by_container[container].absorb(Obstacles { certain: None, possible });
+    }
+
+    // Obstacles flow from a reader to the volumes that it mounts, and from there to their writers.
+    // Each side changes at most twice, so the work is linear.
+    let mut by_volume =
+        vec![Obstacles::default(); if shares.by_volume.is_empty() { 0 } else { model.pod.volumes.len() }];
+    let mut pending: Vec<usize> = shares.by_container.iter().rev().map(|it| it.container_index).collect();
+    pending.dedup();
+    while let Some(reader) = pending.pop() {
+        let loses = |identity: Identity| if identity.reads_copies(model.shared_user(), fs_group) { 0 } else { READ };
+        let mut found = Obstacles::of(reader, model.process(reader), fs_group, loses);
+        found.absorb(by_container[reader]);
+        for volume in shares.of_container(reader).map(|it| it.volume_index) {
+            if by_volume[volume].absorb(found) {
+                let writers = shares.of_volume(volume).filter(|it| it.is_writable()).map(|it| it.container_index);
+                pending.extend(writers.filter(|&writer| by_container[writer].absorb(by_volume[volume])));
+            }
+        }
+    }
+    by_container
+}
+
+/// The containers that may read a file of the given volumes, or a copy of one, in the Pod's order.
+pub fn readers(model: &Model<'_>, is_given: impl Fn(usize) -> bool) -> Vec<usize> {
+    let shares = Shares::new(model);
+    let mut reached = vec![false; model.pod.containers.len()];
+    let mut crossed = vec![false; model.pod.volumes.len()];
+    let mut pending: Vec<usize> =
+        model.pod.mounts().filter(|it| is_given(it.volume_index)).map(|it| it.container_index).collect();
+    while let Some(container) = pending.pop() {
+        if std::mem::replace(&mut reached[container], true) {
+            continue;
+        }
+        for it in shares.of_container(container).filter(|it| it.is_writable()) {
+            if !std::mem::replace(&mut crossed[it.volume_index], true) {
+                pending.extend(shares.of_volume(it.volume_index).map(|other| other.container_index));
+            }
+        }
+    }
+    (0..reached.len()).filter(|&container| reached[container]).collect()
+}

@@ -1,0 +1,184 @@
+use super::fs_group::{self, Blocker, Offer};
+use super::{Rule, RuleId};
+use crate::engine::model::Model;
+use crate::engine::model::readers::{self, Certain, Obstacles, Possible};
+use crate::engine::run::Run;
+use crate::engine::view::{Change, Place, Projection, SourceKind};
+use crate::engine::{Mode, Severity, annotations};
+
+pub const RULE: Rule = Rule {
+    id: "secret-mode",
+    summary: "a secret file that any user can read",
+    at_safe: "fix or warn",
+    at_strict: "fix or deny",
+    what: "Finds files of a Secret, mounted directly or through a projected volume, whose mode lets \"other\" read. \
+        That is every Secret mounted with the default mode, 0644. It does not apply on Windows.",
+    why: "Every process in the container can read such a file, whichever user it runs as, and programs such as \
+        PostgreSQL refuse a key that is this open.",
+    bad: "\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  automountServiceAccountToken: false
+  securityContext: {runAsUser: 1000, runAsGroup: 1000}
+  containers:
+    - {name: web, image: web, volumeMounts: [{name: tls, mountPath: /certs}]}
+  volumes:
+    - {name: tls, secret: {secretName: tls}}
+",
+    good: "\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  automountServiceAccountToken: false
+  securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
+  containers:
+    - {name: web, image: web, volumeMounts: [{name: tls, mountPath: /certs}]}
+  volumes:
+    - {name: tls, secret: {secretName: tls, defaultMode: 0640}}
+",
+    fix: "The file loses the bits that the policy's `secretMode` lacks, and keeps execute where it keeps read: 0644 \
+becomes 0640, and 0755 becomes 0750. No mode is widened. `fs-group` adds an fsGroup where a reader needs one.
+
+A file's readers are the containers that mount it, and those that share a writable volume with one of them, because a \
+copy inherits the mode. `safe` closes a file only if all of these hold:
+
+- No reader can switch user, which drops the fsGroup, unless it is known to end in that group. A container cannot \
+switch if it is not root, or lacks `SETGID` and is not privileged. The annotation `volwarden/fs-group` and the \
+policy's `fsGroup.images` say which group a process ends in.
+- No copy can reach readers that the Pod does not show: through a writable hostPath, a shared NFS volume, or a root \
+container that can `chown` it in a shared volume.
+- The Pod has, or can be given, the fsGroup that its readers need.
+
+`strict` assumes the first two, says so in its warning, and denies the Pod where the third fails.",
+    passes: &[check],
+};
+
+fn check(model: &Model<'_>, run: &mut Run) {
+    let pod = model.pod;
+    if !(0..pod.volumes.len()).any(|volume| is_open(model, volume)) {
+        return;
+    }
+    let obstacles = readers::obstacles(model, pod.fs_group());
+    let without_group = run.was_fixed_by(RuleId::FsGroup).then(|| readers::obstacles(model, None));
+    let needs_group = |volume: usize| is_open(model, volume) && needs_fs_group(obstacles[volume], run);
+    let offer = (0..pod.volumes.len()).any(needs_group).then(|| fs_group::offer(model, run, needs_group));
+    let limit = model.context.policy.secret_mode.0;
+
+    for (index, volume, projection) in pod.projections().filter(|&(index, ..)| is_open(model, index)) {
+        let changes = closing(projection, limit);
+        let pointer = changes.first().map_or(Place::Default, |&(place, _)| place).pointer(volume);
+        let open = model.listing(index).classes.iter().find(|class| class.is_open_secret());
+        let open = open.map_or(projection.default_mode, |class| class.mode);
+        let closed = open.narrowed(limit);
+        if run.may_fix() && obstacles[index].allow_closing(run.level) {
+            let mut message = format!("volume {:?}: {open} -> {closed}", volume.name);
+            let helped = without_group.as_ref().and_then(|by_volume| by_volume[index].certain);
+            if let (Some(Certain::NeedsFsGroup(reader)), Some(group)) = (helped, pod.fs_group()) {
+                let reader = model.container_name(reader);
+                message += &format!(", with fsGroup {group} so that container {reader:?} can read it");
+            }
+            message.extend(obstacles[index].possible.map(|possible| assumption(model, possible)));
+            let changes = changes.into_iter().map(|(place, mode)| Change::Mode { volume: index, place, mode });
+            run.fix(pointer, message, "any user could read these secret files", changes);
+        } else {
+            let message = format!("volume {:?}: mode {open} lets any user read the secret", volume.name);
+            let (severity, help) = way_out(model, run, obstacles[index], offer.as_ref(), closed);
+            run.report(severity, pointer, message, help);
+        }
+    }
+}
+
+/// A mode that the API would refuse is left alone: overwriting it would hide the API's error.
+pub(super) fn is_open(model: &Model<'_>, volume: usize) -> bool {
+    !model.pod.on_windows
+        && model.listing(volume).classes.iter().any(|class| class.is_open_secret())
+        && model.pod.volumes[volume].projection().is_some_and(Projection::modes_are_valid)
+}
+
+/// Whether only the lack of an fsGroup keeps the volume open.
+pub(super) fn needs_fs_group(obstacles: Obstacles, run: &Run) -> bool {
+    matches!(obstacles.certain, Some(Certain::NeedsFsGroup(_))) && obstacles.tolerated(run.level)
+}
+
+/// The modes to write so that the secret files close, and as few others as can be.
+fn closing(projection: &Projection<'_>, limit: Mode) -> Vec<(Place, Mode)> {
+    let default = projection.default_mode;
+    let is_secret = |source: usize| projection.sources[source].kind == SourceKind::Secret;
+    let sources = 0..projection.sources.len();
+    let must_use_default = sources.clone().any(|source| is_secret(source) && projection.sources[source].is_unlisted());
+    let may_use_default = sources.clone().all(is_secret) && projection.items().any(|(.., item)| item.mode.is_none());
+    let closes_default = default.others_read() && (must_use_default || may_use_default);
+
+    let items = projection.items().filter_map(|(source, index, item)| {
+        let takes_new_default = closes_default && item.mode.is_none();
+        let mode = item.mode.unwrap_or(default);
+        let written = match projection.sources[source].kind {
+            SourceKind::Secret => (mode.others_read() && !takes_new_default).then(|| mode.narrowed(limit)),
+            kind => (takes_new_default && !kind.is_issued()).then_some(mode),
+        };
+        Some((Place::Item { source, item: index }, written?))
+    });
+    closes_default.then(|| (Place::Default, default.narrowed(limit))).into_iter().chain(items).collect()
+}
+
+fn assumption(model: &Model<'_>, possible: Possible) -> String {
+    match possible {
+        Possible::MaySwitch(container) | Possible::EndsInOtherGroup { container, .. } => {
+            format!("; strict assumes that container {:?} does not switch user", model.container_name(container))
+        }
+        Possible::CopyMayLeave { container, .. } | Possible::CopyMayChangeHands { container, .. } => {
+            format!("; strict assumes that container {:?} copies it for no other user", model.container_name(container))
+        }
+    }
+}
+
+fn way_out(
+    model: &Model<'_>,
+    run: &Run,
+    obstacles: Obstacles,
+    offer: Option<&Result<Offer, Blocker>>,
+    closed: Mode,
+) -> (Severity, String) {
+    let name = |container| model.container_name(container);
+    let volume_name = |volume: usize| &model.pod.volumes[volume].name;
+    let help = match (obstacles.possible.filter(|_| !obstacles.tolerated(run.level)), obstacles.certain, offer) {
+        (Some(Possible::MaySwitch(container)), ..) => format!(
+            "{closed} could lock out container {:?} if it starts as root and switches user: \
+             set runAsNonRoot: true, or annotate {} with the group that it ends in",
+            name(container),
+            annotations::FS_GROUP
+        ),
+        (Some(Possible::EndsInOtherGroup { container, group }), ..) => {
+            format!(
+                "{closed} would lock out container {:?}, which switches to group {group}: set fsGroup: {group}",
+                name(container)
+            )
+        }
+        (Some(Possible::CopyMayLeave { container, volume }), ..) => format!(
+            "container {:?} could copy it to volume {:?} for unknown readers: mount that read-only, or set mode {closed} yourself",
+            name(container),
+            volume_name(volume)
+        ),
+        (Some(Possible::CopyMayChangeHands { container, volume }), ..) => format!(
+            "container {:?} could copy it to volume {:?} for another user: drop its CHOWN capability, or set mode {closed} yourself",
+            name(container),
+            volume_name(volume)
+        ),
+        (None, Some(Certain::LosesExecute(container)), _) => {
+            format!("{closed} would stop container {:?} from running it: let the group execute it", name(container))
+        }
+        (None, Some(Certain::NeedsFsGroup(reader)), Some(Err(blocker))) => {
+            let help =
+                format!("with {closed}, container {:?} needs an fsGroup, {}", name(reader), blocker.describe(model));
+            return (blocker.severity(model), help);
+        }
+        (None, Some(Certain::NeedsFsGroup(_)), Some(Ok(offer))) => {
+            format!("set mode {closed} and fsGroup: {}", offer.group)
+        }
+        (None, ..) => format!("set mode {closed}"),
+    };
+    (Severity::Fault, help)
+}

@@ -1,0 +1,198 @@
+use super::{Rule, RuleId};
+use crate::engine::model::Model;
+use crate::engine::model::api_token::{self, ApiVolume, TOKEN_FOLDER};
+use crate::engine::run::{Purpose, Run};
+use crate::engine::view::{Change, Pod, Quoted};
+use crate::engine::{Grantee, Severity, Stage, annotations};
+use crate::policy::{Policy, Setting};
+
+pub const RULE: Rule = Rule {
+    id: "token-automount",
+    summary: "an API token that nothing needs",
+    at_safe: "fix",
+    at_strict: "fix",
+    what: "Finds a Pod that is given its ServiceAccount's API token although RBAC grants the account nothing and the Pod \
+        shows no reader of it. `safe` looks only at the `default` ServiceAccount, `strict` at all. Binding a `default` \
+        account later draws a warning, and `volwarden audit` names the Pods that need a restart.",
+    why: "Kubernetes mounts a token into every container. Whoever breaks into one can use it to call the API server, and \
+        gains every right that the account is given later.",
+    bad: "\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  containers:
+    - {name: web, image: web}
+",
+    good: "\
+apiVersion: v1
+kind: Pod
+metadata: {name: web}
+spec:
+  automountServiceAccountToken: false
+  containers:
+    - {name: web, image: web}
+",
+    fix:
+        "It sets `automountServiceAccountToken: false`. `safe` then takes out only the token, and leaves `ca.crt` and \
+`namespace`, which libraries read; `strict` takes out the whole volume. A Pod's own token projections stay.
+
+This is the one fix that rests on inference, so the token stays wherever there is doubt:
+
+- The Pod or its ServiceAccount says `automountServiceAccountToken: true`.
+- A binding gives the account, as account, user or group, more than every account has.
+- The Pod carries the marks of Consul, Kuma, Linkerd, Dapr, Argo Workflows or Istio's first-party tokens; an \
+annotation, image, variable, argument, probe or hook names Vault, the token or its folder; or a container mounts \
+the token's volume elsewhere. If a later webhook adds such a mark, the token is put back.
+- volwarden's view of ServiceAccounts and bindings is incomplete or stale.
+
+`check --fix` writes the field only at `strict`, because in a manifest it removes `ca.crt` and `namespace` too; and, \
+without `--cluster`, only for the `default` account.",
+    passes: &[check],
+};
+
+const POINTER: &str = "/spec/automountServiceAccountToken";
+
+/// The annotations and labels of injectors and executors that log in with the token, though it has no grants.
+const READER_MARKS: [&str; 8] = [
+    "consul.hashicorp.com/connect-inject",
+    "consul.hashicorp.com/connect-inject-status",
+    "dapr.io/enabled",
+    "kuma.io/sidecar-injected",
+    "kuma.io/sidecar-injection",
+    "linkerd.io/inject",
+    "linkerd.io/proxy-version",
+    "workflows.argoproj.io/workflow",
+];
+
+/// In lower case: what a Pod says when it names Vault, the token or its folder.
+const READER_WORDS: [&str; 5] = [
+    "vault",
+    "secrets/kubernetes.io",
+    "kubernetes.io/serviceaccount",
+    "service-account-token",
+    "service_account_token",
+];
+
+fn check(model: &Model<'_>, run: &mut Run) {
+    match model.pod.automount {
+        None => withhold(model, run),
+        Some(false) if annotations::was_changed_by(model.pod, RuleId::TokenAutomount) => revisit(model, run),
+        Some(_) => {}
+    }
+}
+
+fn withhold(model: &Model<'_>, run: &mut Run) {
+    let (pod, context) = (model.pod, model.context);
+    let is_default = pod.account == "default";
+    let applies = match run.purpose {
+        // A manifest cannot keep the token's companions, and files cannot show that nothing binds an account.
+        Purpose::Mend => run.is_strict() && (is_default || context.stage == Stage::Cluster),
+        Purpose::Review | Purpose::Judge => run.is_strict() || is_default,
+    };
+    let Some(ApiVolume { volume, token: Some(token) }) = ApiVolume::find(pod).filter(|_| applies) else { return };
+    let account = context.facts.account(context.namespace, &pod.account);
+    if account.is_none_or(|account| account.granted || account.automount.is_some()) || shows_reader(pod, Some(volume)) {
+        return;
+    }
+    if !run.may_fix() {
+        let message = format!("the API token is mounted, but ServiceAccount {:?} has no RBAC grants", pod.account);
+        run.report(
+            Severity::Risk,
+            POINTER.into(),
+            message,
+            "set automountServiceAccountToken: false, or true to keep it",
+        );
+        return;
+    }
+    let mut changes = vec![Change::Automount(false)];
+    if run.is_strict() {
+        for (container, owner) in pod.containers.iter().enumerate() {
+            let mounts = (0..owner.mounts.len()).filter(|&mount| owner.mounts[mount].volume == Some(volume));
+            changes.extend(mounts.map(|mount| Change::RemoveMount { container, mount }));
+        }
+        changes.push(Change::RemoveVolume(volume));
+    } else {
+        changes.push(Change::RemoveSource { volume, source: token });
+    }
+    let message = format!(
+        "API token removed, as ServiceAccount {:?} has no RBAC grants; automountServiceAccountToken: true keeps it",
+        pod.account
+    );
+    run.fix(
+        POINTER.into(),
+        message,
+        "to settle it in the manifest, set automountServiceAccountToken to false or true",
+        changes,
+    );
+}
+
+/// Looks again at a Pod whose token was withheld: since then a webhook may have added to it, or a binding may have come.
+fn revisit(model: &Model<'_>, run: &mut Run) {
+    let (pod, context) = (model.pod, model.context);
+    let account = context.facts.account(context.namespace, &pod.account).unwrap_or_default();
+    let found = ApiVolume::find(pod);
+    if account.automount == Some(false) || found.is_some_and(|api| api.token.is_some()) {
+        return;
+    }
+    if context.stage == Stage::Cluster && account.granted {
+        let message = format!("the API token was withheld, and ServiceAccount {:?} has been bound since", pod.account);
+        run.report(Severity::Advice, POINTER.into(), message, "restart the Pod so that it gets its token");
+    }
+    if context.stage != Stage::Pod || !run.may_fix() {
+        return;
+    }
+    // The API server adds no mounts once the field is false, so containers that came since have none.
+    let mounts = found.map(|api| api_token::mount_everywhere(pod, &pod.volumes[api.volume].name)).unwrap_or_default();
+    if shows_reader(pod, found.map(|api| api.volume)) {
+        let token = found.map_or_else(|| api_token::automount(pod), |api| vec![api_token::refill(api.volume)]);
+        let changes = [Change::Automount(true)].into_iter().chain(token).chain(mounts);
+        run.fix(POINTER.into(), "API token put back, as the Pod now shows a reader of it".into(), "", changes);
+    } else if !mounts.is_empty() {
+        run.fix(POINTER.into(), "ca.crt and namespace mounted into the containers that were added".into(), "", mounts);
+    }
+}
+
+fn shows_reader(pod: &Pod<'_>, api_volume: Option<usize>) -> bool {
+    // kubectl's copy of the manifest would repeat fields that say nothing about a reader.
+    let annotations =
+        || pod.annotations().filter(|(key, _)| *key != "kubectl.kubernetes.io/last-applied-configuration");
+    let mut marks = annotations().chain(pod.labels.iter()).filter(|(key, _)| READER_MARKS.contains(&&**key));
+    let mut variables = pod.containers.iter().flat_map(|container| container.env.iter());
+    if marks.any(|(_, value)| !matches!(&**value, "false" | "disabled"))
+        || variables.any(|env| env.name == "JWT_POLICY" && env.value == "first-party-jwt")
+        || pod.mounts().any(|it| Some(it.volume_index) == api_volume && it.mount.written_path != TOKEN_FOLDER)
+    {
+        return true;
+    }
+    let mut text = String::with_capacity(512);
+    let mut add = |word: &str| text.extend([word, "\n"]);
+    annotations().flat_map(|(key, value)| [key, value]).for_each(|word| add(word));
+    for container in &pod.containers {
+        add(&container.image);
+        container.arguments().for_each(|word| add(word));
+        container.env.iter().flat_map(|env| [&env.name, &env.value]).for_each(|word| add(word));
+        container.env_sources().for_each(|source| add(&source.reference.name));
+    }
+    text.make_ascii_lowercase();
+    READER_WORDS.iter().any(|word| text.contains(word))
+}
+
+/// The warning for a new binding of a `default` ServiceAccount, whose running Pods may have no token.
+pub fn late_binding(grantee: Grantee<'_>, policy: &Policy) -> Option<String> {
+    let namespace = match grantee {
+        Grantee::Account { namespace, name: "default" } | Grantee::Namespace(namespace) => Some(namespace),
+        Grantee::Account { .. } => return None,
+        Grantee::Everyone => None,
+    };
+    let settings = policy.settings(namespace.unwrap_or_default(), "default");
+    let setting = settings.filter(|&(rule, _)| rule == RuleId::TokenAutomount).last();
+    let place = namespace.map_or_else(|| "any namespace".into(), |name| format!("namespace {:?}", Quoted(name)));
+    matches!(setting, None | Some((_, Setting::Fix))).then(|| {
+        format!(
+            "{}: running Pods of ServiceAccount \"default\" in {place} may have no API token; \
+             restart them to use this binding (`volwarden audit` names them)",
+            RULE.id
+        )
+    })
+}

@@ -1,0 +1,79 @@
+//! Reads a struct and notes whether the input had a field that the struct lacks.
+//!
+//! A merge copies what the view holds, so it must know when the view is not all there is.
+//! `#[serde(flatten)]` could tell too, but it buffers every value.
+
+use serde::de::value::StrDeserializer;
+use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::Text;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checked<T> {
+    pub known: T,
+    pub has_unknown: bool,
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Checked<T> {
+    fn deserialize<D: Deserializer<'de>>(inner: D) -> Result<Self, D::Error> {
+        let mut has_unknown = false;
+        let known = T::deserialize(Watch { inner, fields: &[], has_unknown: &mut has_unknown })?;
+        Ok(Self { known, has_unknown })
+    }
+}
+
+/// Wraps the deserializer, then the visitor, then the map, to get between the keys and the struct.
+struct Watch<'w, I> {
+    inner: I,
+    fields: &'static [&'static str],
+    has_unknown: &'w mut bool,
+}
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for Watch<'_, D> {
+    type Error = D::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.inner.deserialize_any(visitor)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, D::Error> {
+        self.inner.deserialize_map(Watch { inner: visitor, fields, has_unknown: self.has_unknown })
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for Watch<'_, V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.inner.expecting(f)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
+        self.inner.visit_map(Watch { inner: map, fields: self.fields, has_unknown: self.has_unknown })
+    }
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Watch<'_, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        let Some(key) = self.inner.next_key::<Text<'de>>()? else { return Ok(None) };
+        *self.has_unknown |= !self.fields.contains(&&*key);
+        seed.deserialize(StrDeserializer::new(&key)).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.inner.next_value_seed(seed)
+    }
+}

@@ -1,0 +1,26 @@
+//! A borrowed view of the few fields that rules read, with the API server's defaults applied.
+//!
+//! Nothing is ever written back from it: changes leave as edits against the object as it was read,
+//! so the fields that the view lacks survive.
+
+mod change;
+mod checked;
+mod container;
+mod list;
+mod object;
+mod pod;
+mod projection;
+mod quantity;
+mod text;
+mod volume;
+
+pub use self::change::{Change, Place, annotation_pointer};
+use self::checked::Checked;
+pub use self::container::{Container, Limits, Mount, Role, Security};
+pub use self::list::{List, Pairs};
+pub use self::object::{Kind, Object};
+pub use self::pod::{Mounting, Pod};
+pub use self::projection::{Item, Projection, Source, SourceKind};
+pub use self::quantity::Quantity;
+pub use self::text::{Quoted, Text};
+pub use self::volume::{Content, EmptyDir, Volume, VolumeType};

@@ -1,0 +1,161 @@
+//! The Pod that the rules read.
+
+use std::collections::{HashMap, HashSet};
+
+use super::object::{Metadata, Spec};
+use super::{Container, Limits, Mount, Pairs, Projection, Role, Security, Text, Volume};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod<'a> {
+    pub(super) has_metadata: bool,
+    pub(crate) labels: Pairs<'a>,
+    pub(super) annotations: Option<Pairs<'a>>,
+    pub(crate) account: Text<'a>,
+    pub(crate) automount: Option<bool>,
+    pub(crate) security: Option<Security<'a>>,
+    pub(crate) limits: Option<Box<Limits<'a>>>,
+    pub(crate) on_windows: bool,
+    pub(crate) has_user_namespace: bool,
+    /// In the order in which they start: init, app, ephemeral.
+    pub(crate) containers: Vec<Container<'a>>,
+    pub(crate) volumes: Vec<Volume<'a>>,
+    /// How many volumes the object holds, counting those that are to be removed.
+    pub(super) volume_slots: usize,
+}
+
+impl<'a> Pod<'a> {
+    pub(super) fn new(metadata: Option<Metadata<'a>>, spec: Spec<'a>, claims: Vec<Text<'a>>) -> Self {
+        let has_metadata = metadata.is_some();
+        let (labels, annotations) = metadata.map(|it| (it.labels, it.annotations)).unwrap_or_default();
+        let selected = |key| spec.node_selector.as_ref()?.get(key);
+        let os = spec.os.as_ref().map(|os| &os.name);
+        let os = os.or_else(|| selected("kubernetes.io/os")).or_else(|| selected("beta.kubernetes.io/os"));
+        let on_windows = os.is_some_and(|os| *os == "windows");
+
+        let mut lists = [
+            (Role::Init, spec.init_containers),
+            (Role::App, spec.containers),
+            (Role::Ephemeral, spec.ephemeral_containers),
+        ];
+        for (role, list) in &mut lists {
+            for (slot, container) in list.iter_mut().enumerate() {
+                (container.role, container.slot, container.mount_slots) = (*role, slot, container.mounts.len());
+                container.mounts.iter_mut().enumerate().for_each(|(slot, mount)| mount.slot = Some(slot));
+            }
+        }
+        let [(_, init), (_, mut containers), (_, ephemeral)] = lists;
+        containers.splice(..0, init.0);
+        containers.extend(ephemeral.0);
+
+        let mut volumes = spec.volumes.0;
+        let volume_slots = volumes.len();
+        volumes.iter_mut().enumerate().for_each(|(slot, volume)| volume.slot = Some(slot));
+        if !claims.is_empty() {
+            // A claim template takes the place of a volume with its name.
+            let claimed: HashSet<&str> = claims.iter().map(|name| &**name).collect();
+            volumes.retain(|volume| !claimed.contains(&*volume.name));
+            volumes.extend(claims.into_iter().map(Volume::claim));
+        }
+
+        let account = [spec.service_account_name, spec.service_account].into_iter().find(|name| !name.is_empty());
+        let mut pod = Self {
+            has_metadata,
+            labels: labels.unwrap_or_default(),
+            annotations,
+            account: account.unwrap_or_else(|| "default".into()),
+            automount: spec.automount_service_account_token,
+            security: spec.security_context,
+            limits: spec.resources.and_then(|resources| resources.limits),
+            on_windows,
+            has_user_namespace: spec.host_users == Some(false),
+            containers: containers.0,
+            volumes,
+            volume_slots,
+        };
+        pod.link();
+        pod
+    }
+
+    /// Points each mount at its volume, and marks the volumes in use.
+    pub(super) fn link(&mut self) {
+        let named = self.volumes.iter().enumerate().rev();
+        let by_name: HashMap<&str, usize> = named.map(|(index, volume)| (&*volume.name, index)).collect();
+        let mut uses = vec![(false, false); self.volumes.len()];
+        for container in &mut self.containers {
+            for mount in container.mounts.iter_mut() {
+                mount.volume = by_name.get(&*mount.name).copied();
+                mount.volume.into_iter().for_each(|index| uses[index].0 = true);
+            }
+            let devices = container.volume_devices.iter();
+            devices.filter_map(|device| by_name.get(&*device.name)).for_each(|&index| uses[index].1 = true);
+        }
+        for (volume, used) in self.volumes.iter_mut().zip(uses) {
+            (volume.mounted, volume.attached) = used;
+        }
+    }
+
+    /// The name of its ServiceAccount.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
+    pub fn has_containers(&self) -> bool {
+        !self.containers.is_empty()
+    }
+
+    /// Whether it says that it is the API server's copy of a Pod that a node runs from a file. Anyone can say so.
+    pub fn claims_to_be_mirror(&self) -> bool {
+        self.annotation("kubernetes.io/config.mirror").is_some()
+    }
+
+    pub(crate) fn annotations(&self) -> impl Iterator<Item = &(Text<'a>, Text<'a>)> {
+        self.annotations.iter().flat_map(Pairs::iter)
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&Text<'a>> {
+        self.annotations.as_ref()?.get(key)
+    }
+
+    pub(crate) fn fs_group(&self) -> Option<i64> {
+        self.security.as_ref()?.fs_group
+    }
+
+    pub(crate) fn volume_of(&self, mount: &Mount<'_>) -> Option<&Volume<'a>> {
+        self.volumes.get(mount.volume?)
+    }
+
+    /// The volumes whose files the kubelet writes, each with its index.
+    pub(crate) fn projections(&self) -> impl Iterator<Item = (usize, &Volume<'a>, &Projection<'a>)> {
+        self.volumes.iter().enumerate().filter_map(|(index, volume)| Some((index, volume, volume.projection()?)))
+    }
+
+    /// Every mount of a volume that exists.
+    pub(crate) fn mounts(&self) -> impl Iterator<Item = Mounting<'_>> {
+        self.containers.iter().enumerate().flat_map(move |(container_index, container)| {
+            container.mounts.iter().filter_map(move |mount| {
+                let (volume_index, volume) = (mount.volume?, self.volume_of(mount)?);
+                Some(Mounting { container_index, container, mount, volume_index, volume })
+            })
+        })
+    }
+}
+
+/// A mount with both its ends.
+#[derive(Clone, Copy)]
+pub struct Mounting<'p> {
+    pub container_index: usize,
+    pub container: &'p Container<'p>,
+    pub mount: &'p Mount<'p>,
+    pub volume_index: usize,
+    pub volume: &'p Volume<'p>,
+}
+
+impl Mounting<'_> {
+    pub fn is_writable(&self) -> bool {
+        !self.mount.read_only && !self.volume.is_read_only()
+    }
+
+    pub fn pointer(&self, field: &str) -> String {
+        self.container.mount_pointer(self.mount, field)
+    }
+}

@@ -1,0 +1,208 @@
+//! A volume: its type, and of its source the fields that rules read.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::value::{Error as NoSuchType, StrDeserializer};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Checked, Projection, Quantity, SourceKind, Text};
+
+/// A volume type, by its key in the Pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum VolumeType {
+    ConfigMap,
+    Secret,
+    #[serde(rename = "downwardAPI")]
+    DownwardApi,
+    Projected,
+    EmptyDir,
+    HostPath,
+    PersistentVolumeClaim,
+    Ephemeral,
+    Csi,
+    Nfs,
+    Iscsi,
+    Fc,
+    Image,
+    FlexVolume,
+    AwsElasticBlockStore,
+    AzureDisk,
+    AzureFile,
+    GcePersistentDisk,
+    Cinder,
+    VsphereVolume,
+    PortworxVolume,
+    GitRepo,
+    Cephfs,
+    Rbd,
+    Glusterfs,
+    Flocker,
+    Quobyte,
+    Storageos,
+    #[serde(rename = "scaleIO")]
+    ScaleIo,
+    PhotonPersistentDisk,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Volume<'a> {
+    pub name: Text<'a>,
+    /// `None` for a type that is newer than volwarden.
+    pub kind: Option<VolumeType>,
+    /// The type's key, as written.
+    pub kind_key: Text<'a>,
+    pub content: Content<'a>,
+    /// Whether it has a field that the view does not hold.
+    pub has_unknown: bool,
+    /// Its index in the object. `None` for a volume that Kubernetes has yet to add.
+    pub slot: Option<usize>,
+    /// Whether any container mounts it.
+    pub mounted: bool,
+    /// Whether any container takes it as a block device.
+    pub attached: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content<'a> {
+    Files(Projection<'a>),
+    EmptyDir(EmptyDir<'a>),
+    HostPath(HostPath<'a>),
+    Other(Other),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an emptyDir")]
+pub struct EmptyDir<'a> {
+    pub medium: Text<'a>,
+    pub size_limit: Option<Quantity<'a>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "a hostPath")]
+pub struct HostPath<'a> {
+    pub path: Text<'a>,
+    pub r#type: Text<'a>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a volume source")]
+pub struct Other {
+    pub read_only: Option<bool>,
+}
+
+impl<'a> Volume<'a> {
+    fn new(kind: Option<VolumeType>, kind_key: Text<'a>, content: Content<'a>) -> Self {
+        let name = Text::default();
+        Self { name, kind, kind_key, content, has_unknown: false, slot: None, mounted: false, attached: false }
+    }
+
+    /// The volume that the StatefulSet controller makes of a claim template.
+    pub(super) fn claim(name: Text<'a>) -> Self {
+        let kind = Some(VolumeType::PersistentVolumeClaim);
+        Self { name, ..Self::new(kind, "persistentVolumeClaim".into(), Content::Other(Other::default())) }
+    }
+
+    pub fn projection(&self) -> Option<&Projection<'a>> {
+        match &self.content {
+            Content::Files(projection) => Some(projection),
+            _ => None,
+        }
+    }
+
+    /// Whether no mount of it can be written to, whatever the mount says.
+    pub fn is_read_only(&self) -> bool {
+        match &self.content {
+            Content::Files(_) => true,
+            Content::Other(other) => other.read_only == Some(true) || self.kind == Some(VolumeType::Image),
+            Content::EmptyDir(_) | Content::HostPath(_) => false,
+        }
+    }
+
+    pub fn pointer(&self) -> String {
+        self.pointer_to("")
+    }
+
+    /// The pointer to a field of the source, such as `/path`, or with `""` to the source itself.
+    pub fn source_pointer(&self, field: &str) -> String {
+        let mut pointer = self.pointer_to("/");
+        if self.slot.is_some() {
+            pointer.extend([&self.kind_key, field]);
+        }
+        pointer
+    }
+
+    /// The pointer to one of the projection's sources.
+    pub fn entry_pointer(&self, source: usize) -> String {
+        match self.projection().and_then(|projection| projection.sources.get(source)) {
+            Some(super::Source { slot: Some(slot), kind, .. }) => {
+                self.source_pointer(&format!("/sources/{slot}/{}", kind.key()))
+            }
+            _ => self.source_pointer(""),
+        }
+    }
+
+    fn pointer_to(&self, rest: &str) -> String {
+        self.slot.map_or_else(|| "/spec/volumes".into(), |slot| format!("/spec/volumes/{slot}{rest}"))
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Volume<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(VolumeVisitor)
+    }
+}
+
+struct VolumeVisitor;
+
+impl<'de> Visitor<'de> for VolumeVisitor {
+    type Value = Volume<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a volume")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Volume<'de>, A::Error> {
+        let mut name = Text::default();
+        let mut found: Option<Volume<'de>> = None;
+        while let Some(key) = map.next_key::<Text<'de>>()? {
+            if key == "name" {
+                name = map.next_value()?;
+                continue;
+            }
+            let kind = VolumeType::deserialize(StrDeserializer::<NoSuchType>::new(&key)).ok();
+            let Some(Checked { known, has_unknown }) = read_content(kind, &mut map)? else { continue };
+            let this = Volume { has_unknown, ..Volume::new(kind, key, known) };
+            // Beside a known type, an unknown key is a new field and not a new type.
+            found = Some(match found {
+                Some(earlier) => Volume { has_unknown: true, ..if kind.is_some() { this } else { earlier } },
+                None => this,
+            });
+        }
+        // The API server makes an emptyDir of a volume with no source.
+        let empty =
+            || Volume::new(Some(VolumeType::EmptyDir), "emptyDir".into(), Content::EmptyDir(EmptyDir::default()));
+        Ok(Volume { name, ..found.unwrap_or_else(empty) })
+    }
+}
+
+fn read_content<'de, A: MapAccess<'de>>(
+    kind: Option<VolumeType>,
+    map: &mut A,
+) -> Result<Option<Checked<Content<'de>>>, A::Error> {
+    let plain = |known| Checked { known, has_unknown: false };
+    let files = |Checked { known, has_unknown }| Checked { known: Content::Files(known), has_unknown };
+    let mut direct = |kind| Ok(map.next_value::<Option<_>>()?.map(|written| files(Projection::direct(kind, written))));
+    match kind {
+        Some(VolumeType::ConfigMap) => direct(SourceKind::ConfigMap),
+        Some(VolumeType::Secret) => direct(SourceKind::Secret),
+        Some(VolumeType::DownwardApi) => direct(SourceKind::DownwardApi),
+        Some(VolumeType::Projected) => Ok(map.next_value::<Option<_>>()?.map(Projection::projected).map(files)),
+        Some(VolumeType::EmptyDir) => Ok(map.next_value::<Option<_>>()?.map(Content::EmptyDir).map(plain)),
+        Some(VolumeType::HostPath) => Ok(map.next_value::<Option<_>>()?.map(Content::HostPath).map(plain)),
+        Some(_) => Ok(map.next_value::<Option<_>>()?.map(Content::Other).map(plain)),
+        None => Ok(map.next_value::<Option<IgnoredAny>>()?.map(|_| plain(Content::Other(Other::default())))),
+    }
+}

@@ -1,0 +1,57 @@
+//! From the policy file to a [`Policy`], with errors that name the key and the nearest known one.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Policy;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error("cannot read the policy {path:?}: {cause}")]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("the policy is not valid YAML: {0}")]
+    Syntax(String),
+    #[error("invalid policy: {0}")]
+    Invalid(String),
+}
+
+impl Policy {
+    pub fn load(path: &Path) -> Result<Self, PolicyError> {
+        let bytes = std::fs::read(path).map_err(|cause| PolicyError::Read { path: path.to_owned(), cause })?;
+        Self::parse(bytes)
+    }
+
+    pub fn parse(file: impl AsRef<[u8]>) -> Result<Self, PolicyError> {
+        // Kubernetes and Helm read 0640 as octal, so the same text means the same here.
+        let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
+        let documents: Result<Vec<Value>, _> = serde_saphyr::read_with_options(&mut file.as_ref(), options).collect();
+        let mut documents = documents.map_err(|error| PolicyError::Syntax(error.to_string()))?;
+        documents.retain(|document| !document.is_null());
+        let Some(mut document) = documents.pop() else { return Ok(Self::default()) };
+        if !documents.is_empty() {
+            return Err(PolicyError::Invalid("the file holds several YAML documents; a policy is one".into()));
+        }
+        // A section whose entries are all commented out is null, and means the same as no section.
+        if let Some(sections) = document.as_object_mut() {
+            sections.retain(|_, section| !section.is_null());
+        }
+        let policy: Self = serde_path_to_error::deserialize(document).map_err(|error| explain(&error))?;
+        policy.validate().map_err(PolicyError::Invalid)?;
+        Ok(policy)
+    }
+}
+
+fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> PolicyError {
+    let cause = error.inner().to_string();
+    // serde writes "unknown field `given`, expected one of `a`, `b`", and the same for a variant.
+    let mut quoted = cause.split('`').skip(1).step_by(2);
+    let hint = match quoted.next() {
+        Some(given) if cause.starts_with("unknown ") => quoted
+            .min_by_key(|known| strsim::damerau_levenshtein(&given.to_lowercase(), &known.to_lowercase()))
+            .map(|nearest| format!("; did you mean `{nearest}`?")),
+        Some("false") => Some("; YAML reads `off` as a boolean, so write `ignore`".into()),
+        _ => None,
+    };
+    PolicyError::Invalid(format!("{}: {cause}{}", error.path(), hint.unwrap_or_default()))
+}
