@@ -9,6 +9,7 @@ BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
 BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
 NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins iproute2 iptables runc
 
+.PHONY: test-install bench-cli
 .PHONY: build demo test test-api test-shared e2e release image generate lint node-packages
 
 build:
@@ -29,6 +30,12 @@ test-shared: build .venv/lab
 
 e2e: image .venv/lab
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m lab.sandbox pytest tests/e2e $(ARGS)
+
+test-install: .venv/lab
+	$(PYTHON) -m pytest tests/install $(ARGS)
+
+bench-cli: release .venv/lab
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.cli $(ARGS)
 
 # Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
 release:

@@ -1,8 +1,12 @@
 //! volwarden makes the volumes of Kubernetes Pods safe without breaking the Pods.
 
 pub mod admission;
+pub mod audit;
+pub mod check;
 pub mod cli;
 pub mod cluster;
 pub mod engine;
+pub mod manifest;
 pub mod policy;
+pub mod report;
 pub mod tls;

@@ -2,7 +2,8 @@
 
 use clap::CommandFactory;
 
-use super::{Cli, Exit, print};
+use super::output::Stream;
+use super::{Cli, Exit};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,6 +18,6 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     // The generator panics when a write fails, so it gets a buffer that cannot.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "volwarden", &mut script);
-    print(|out| out.write_all(&script))?;
+    Stream::Out.write(|out, _| out.write_all(&script))?;
     Ok(Exit::Clean)
 }

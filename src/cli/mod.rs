@@ -1,6 +1,14 @@
 //! The command line. Each subcommand starts the threads or the runtime that it needs, and no other does.
 
+mod audit;
+mod check;
 mod completions;
+mod explain;
+mod input;
+mod options;
+mod output;
+mod rules;
+mod schema;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,9 +16,19 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::report::Report;
+use crate::report::text::inert;
+
+const EXAMPLES: &str = "\
+Examples:
+  volwarden check deploy/             What would the webhook do to these manifests?
+  volwarden check --fix deploy/       Do it in the files instead
+  volwarden explain deploy/web.yaml   Why can't my container read this file?
+  volwarden audit -A --level strict   What would strict do to this cluster?";
+
 /// Makes the volumes of Kubernetes Pods safe without breaking the Pods.
 #[derive(Parser)]
-#[command(name = "volwarden", version, max_term_width = 100)]
+#[command(name = "volwarden", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -18,6 +36,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
+    Explain(explain::Args),
+    Audit(audit::Args),
+    Rules(rules::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
@@ -29,13 +52,23 @@ pub enum Exit {
     Failed = 2,
 }
 
+impl Exit {
+    fn of(report: &Report<'_>) -> Self {
+        match report.findings().next() {
+            _ if report.problems.iter().any(|problem| problem.fatal) => Self::Failed,
+            Some(_) => Self::Findings,
+            None => Self::Clean,
+        }
+    }
+}
+
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let matches = command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = run(cli.command).unwrap_or_else(|error| {
         // With standard error gone too, only the exit code is left to tell.
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+        let _ = writeln!(io::stderr(), "error: {}", inert(&format!("{error:#}")));
         Exit::Failed
     });
     ExitCode::from(exit as u8)
@@ -43,6 +76,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<Exit> {
     match command {
+        Command::Check(args) => check::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Audit(args) => audit::run(&args),
+        Command::Rules(args) => rules::run(&args),
+        Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
     }
 }
@@ -53,16 +91,5 @@ fn command() -> clap::Command {
     match Path::new(&program).file_stem() {
         Some(name) if name == "kubectl-volwarden" => Cli::command().bin_name("kubectl volwarden"),
         _ => Cli::command(),
-    }
-}
-
-/// Writes to standard output, with colour only on a terminal. A reader that stops early, as `head` does, is no error.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(anyhow::Error::new(error).context("cannot write to standard output"))
-        }
-        _ => Ok(()),
     }
 }

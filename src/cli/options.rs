@@ -1,0 +1,61 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+use crate::policy::{Level, Policy};
+
+#[derive(clap::Args)]
+pub struct Rules {
+    /// One level for everything [default: the namespace's volwarden/level label, else the policy's level]
+    #[arg(long, short)]
+    pub level: Option<Level>,
+
+    /// The policy file [default: the built-in policy]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+}
+
+impl Rules {
+    pub fn policy(&self) -> anyhow::Result<Policy> {
+        Ok(self.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig file [default: as for kubectl]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl Connection {
+    /// Runs `work` against the cluster, on a runtime that lasts no longer.
+    pub fn with<R>(&self, work: impl AsyncFnOnce(Client) -> anyhow::Result<R>) -> anyhow::Result<R> {
+        // The one worker drives the connection while this thread reviews a page.
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        runtime.context("cannot start the runtime")?.block_on(async {
+            let config = self.config().await.map_err(|error| anyhow::anyhow!("cannot find a cluster: {error}"))?;
+            work(Client::try_from(config).context("cannot use the kubeconfig")?).await
+        })
+    }
+
+    async fn config(&self) -> anyhow::Result<Config> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let mut config = match (&self.kubeconfig, &self.context) {
+            (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            (None, None) => Config::infer().await?,
+        };
+        config.read_timeout = Some(std::time::Duration::from_secs(60));
+        Ok(config)
+    }
+}

@@ -1,0 +1,137 @@
+//! Turns the engine's edits into the smallest changes of text, and proves the result before anyone sees it.
+//!
+//! The edits are first applied to the document's value. Text is changed only where that differs from what is written,
+//! and the new text must then parse to exactly that value.
+
+mod block;
+mod flow;
+mod plan;
+mod style;
+mod text;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::tree::tokens;
+use super::{Manifest, Resource, map_all};
+use crate::engine::Edit;
+
+/// One change of text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// A manifest after its edits, and the changes that led there, in order.
+#[derive(Debug)]
+pub struct Edited {
+    pub manifest: Manifest,
+    pub splices: Vec<Splice>,
+}
+
+/// Why a file has to be left as it is.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Unsafe {
+    #[error(
+        "the fix goes through an anchor, and would also change what shares it; write that part out, or fix it by hand"
+    )]
+    SharedAnchor { offset: usize },
+    #[error("the fix cannot be written into this document's layout without changing more; fix it by hand")]
+    Layout { offset: usize },
+}
+
+impl Unsafe {
+    pub fn offset(self) -> usize {
+        let (Self::SharedAnchor { offset } | Self::Layout { offset }) = self;
+        offset
+    }
+}
+
+/// The edits for one object, in the order to apply them. Their pointers start at `base`.
+pub struct Change<'a> {
+    pub resource: &'a Resource<'a>,
+    pub base: &'a str,
+    pub edits: Vec<&'a Edit>,
+}
+
+/// What one document should become.
+struct Goal {
+    document: usize,
+    value: Value,
+    splices: Vec<Splice>,
+    /// What to say if the text does not come out as `value`.
+    doubt: Unsafe,
+}
+
+/// Makes all of `changes`, which are in the file's order, or none.
+pub fn edit(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Edited, Unsafe> {
+    let by_document: Vec<_> = changes.chunk_by(|a, b| a.resource.document == b.resource.document).collect();
+    let goals = map_all(&by_document, |changes| goal(manifest, changes)).into_iter().collect::<Result<Vec<_>, _>>()?;
+
+    let old = manifest.text();
+    let mut text = String::with_capacity(old.len() + old.len() / 8);
+    let mut done = 0;
+    for goal in &goals {
+        for splice in &goal.splices {
+            text.push_str(old.get(done..splice.range.start).ok_or(goal.doubt)?);
+            text.push_str(&splice.text);
+            done = splice.range.end;
+        }
+    }
+    text.push_str(&old[done..]);
+
+    let edited = Manifest::parse(text);
+    let reached = |goal: &Goal| {
+        edited.documents.len() == manifest.documents.len()
+            && edited.root(goal.document).is_some_and(|root| root.equals(&goal.value))
+    };
+    match goals.iter().find(|goal| !reached(goal)) {
+        Some(missed) => Err(missed.doubt),
+        None => Ok(Edited { manifest: edited, splices: goals.into_iter().flat_map(|goal| goal.splices).collect() }),
+    }
+}
+
+fn goal(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Goal, Unsafe> {
+    let first = changes[0].resource;
+    let layout = Unsafe::Layout { offset: first.node.span().start };
+    let root = manifest.root(first.document).ok_or(layout)?;
+    let mut value = root.to_value();
+    let mut removed = HashSet::new();
+    for Change { resource, base, edits } in changes {
+        let base = format!("{}{base}", resource.pointer);
+        for edit in edits {
+            value.pointer_mut(&base).and_then(|template| apply(template, edit)).ok_or(layout)?;
+            if let Edit::Remove { pointer } = edit {
+                removed.insert(format!("{base}{pointer}"));
+            }
+        }
+    }
+    let plan = plan::Plan::new(root, &value, &removed);
+    let doubt = plan.anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
+    Ok(Goal { document: first.document, splices: plan.into_splices(), value, doubt })
+}
+
+fn apply(template: &mut Value, edit: &Edit) -> Option<()> {
+    let (Edit::Set { pointer, .. } | Edit::Append { pointer, .. } | Edit::Remove { pointer }) = edit;
+    let parent = template.pointer_mut(pointer.rsplit_once('/')?.0)?;
+    let key = tokens(pointer).last()?;
+    let index = |items: &[Value]| key.parse().ok().filter(|&index: &usize| index < items.len());
+    match (edit, parent) {
+        (Edit::Set { value, .. }, Value::Object(map)) => drop(map.insert(key.into_owned(), value.clone())),
+        (Edit::Set { value, .. }, Value::Array(items)) => {
+            let index = index(items)?;
+            items[index] = value.clone();
+        }
+        (Edit::Append { value, .. }, parent) => parent.get_mut(&*key)?.as_array_mut()?.push(value.clone()),
+        (Edit::Remove { .. }, Value::Object(map)) => drop(map.shift_remove(&*key)),
+        (Edit::Remove { .. }, Value::Array(items)) => drop(items.remove(index(items)?)),
+        _ => return None,
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests;

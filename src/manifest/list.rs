@@ -1,0 +1,120 @@
+//! Parses the items of a large List on all cores. `kubectl get -A -o yaml` makes one document of a whole cluster.
+//!
+//! Where the items start is a guess, which parsing confirms. If it is wrong, or any item has an anchor or a fault,
+//! the document is parsed in one piece like any other.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::map_all;
+use super::parse::{Inner, parse, parse_around};
+use super::tree::{Shape, Slot, Tree};
+
+const LARGE: usize = 256 << 10;
+
+pub fn parse_large_list(file: &str, range: Range<usize>) -> Option<Tree> {
+    let text = Some(&file[range.clone()]).filter(|text| text.len() >= LARGE)?;
+    let (items, dash) = if text.starts_with('{') { (json_items(text)?, 0) } else { yaml_items(text)? };
+    let items: Vec<_> = items.into_iter().map(|item| range.start + item.start..range.start + item.end).collect();
+    // The first and the last stay with the List, which then is a whole document without the others.
+    let [_, inner @ .., last] = &items[..] else { return None };
+    let trees = map_all(inner, |item| {
+        let tree = parse(file, item.clone()).ok()?;
+        let single = dash == 0 || tree.root(file)?.items().len() == 1;
+        (single && !tree.anchored).then_some(tree)
+    });
+    let inner = Inner {
+        range: inner.first()?.start..last.start,
+        next: last.start + dash,
+        trees: trees.into_iter().collect::<Option<_>>()?,
+        root: u32::from(dash > 0),
+    };
+    parse_around(file, range, inner)
+}
+
+fn json_items(text: &str) -> Option<Vec<Range<usize>>> {
+    #[derive(Deserialize)]
+    struct List<'a> {
+        #[serde(borrow)]
+        items: Vec<&'a RawValue>,
+    }
+    let place = |item: &RawValue| {
+        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
+        start..start + item.get().len()
+    };
+    Some(serde_json::from_str::<List<'_>>(text).ok()?.items.into_iter().map(place).collect())
+}
+
+/// Each item from the start of its line, and how far into that line its first key is.
+fn yaml_items(text: &str) -> Option<(Vec<Range<usize>>, usize)> {
+    let key = text.find("\nitems:")? + 1;
+    let mut lines = memchr::memchr_iter(b'\n', &text.as_bytes()[key..]).map(|at| key + at + 1).peekable();
+    let first = &text[*lines.peek()?..];
+    let column = first.len() - first.trim_start_matches(' ').len();
+    let lead = first.get(..column + 2).filter(|lead| lead.ends_with("- "))?;
+    let mut starts = Vec::new();
+    for start in lines {
+        let head = &text.as_bytes()[start..];
+        match head.iter().take(column + 1).find(|&&byte| byte != b' ') {
+            None | Some(b'#' | b'\r' | b'\n') => {}
+            Some(_) if head.starts_with(lead.as_bytes()) => starts.push(start),
+            Some(_) => break,
+        }
+    }
+    let ends = starts.iter().skip(1).copied().chain([text.len()]);
+    Some((starts.iter().zip(ends).map(|(&start, end)| start..end).collect(), lead.len()))
+}
+
+impl Tree {
+    /// Appends the value that another tree has at slot `root`, and returns its slot here.
+    pub(super) fn graft(&mut self, other: &Self, root: u32) -> u32 {
+        let (id, links, decoded) = (self.slots.len() as u32, self.links.len() as u32, self.decoded.len() as u32);
+        self.slots.extend(other.slots[root as usize..].iter().map(|slot| {
+            let shift = match slot.shape {
+                Shape::Scalar { decoded: false, .. } => 0,
+                Shape::Scalar { decoded: true, .. } => decoded,
+                _ => links,
+            };
+            Slot { from: slot.from + shift, to: slot.to + shift, ..*slot }
+        }));
+        self.links.extend(other.links.iter().map(|link| link + id - root));
+        self.decoded.push_str(&other.decoded);
+        id
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn described(tree: &Tree, text: &str) -> (serde_json::Value, Vec<(u32, u32, bool)>) {
+        (
+            tree.root(text).unwrap().to_value(),
+            tree.slots.iter().map(|slot| (slot.start, slot.end, slot.private)).collect(),
+        )
+    }
+
+    #[test]
+    fn gives_the_tree_of_one_pass_or_none() {
+        let padding = "x".repeat(LARGE / 40);
+        let list = |item: &str| format!("kind: List\nitems:\n{}z: [1]\n", item.repeat(41));
+        let json = json!({"a": 1, "items": vec![json!({"value": "é\n", "p": [padding]}); 41], "z": {}});
+        let parallel = [
+            list(&format!("- value: \"\\n\"\n# note\n\n  p: |\n    {padding}\n")),
+            list(&format!("  - a:\n    - {padding}\r\n    b:\n")),
+            format!("{json}"),
+            format!("{json:#}"),
+        ];
+        for text in parallel {
+            let tree = parse_large_list(&text, 0..text.len()).unwrap();
+            assert!(described(&tree, &text) == described(&parse(&text, 0..text.len()).unwrap(), &text));
+        }
+        for item in [format!("- a: &a {padding}\n"), format!("- a: \"{padding}\n- b\"\n")] {
+            assert!(parse_large_list(&list(&item), 0..list(&item).len()).is_none());
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! A parsed document: every value with its place in the text.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::scalar::Scalar;
+
+/// The values of one document, in the order written. It borrows nothing, so that it can be kept beside its text.
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub(super) slots: Vec<Slot>,
+    /// The items of each list, and the keys in effect in each map. A key's value is the slot after it.
+    pub(super) links: Vec<u32>,
+    /// The scalars that differ from what was written, by an escape or a folded line.
+    pub(super) decoded: String,
+    pub(super) anchored: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Slot {
+    pub shape: Shape,
+    /// Within a Secret's data or an env value, which no output may show.
+    pub private: bool,
+    /// An alias stands for this value, or for one that holds it.
+    pub shared: bool,
+    pub start: u32,
+    pub end: u32,
+    /// A collection's part of `links`, a scalar's part of the text or of `decoded`, or an alias's target.
+    pub from: u32,
+    pub to: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Shape {
+    /// `plain` scalars get their type when they are read: most never are.
+    Scalar {
+        plain: bool,
+        decoded: bool,
+    },
+    List {
+        flow: bool,
+    },
+    Map {
+        flow: bool,
+    },
+    Alias,
+}
+
+impl Tree {
+    /// The document's value, or `None` if it is empty. `text` is the whole file.
+    pub fn root<'a>(&'a self, text: &'a str) -> Option<Node<'a>> {
+        (!self.slots.is_empty()).then_some(Node { tree: self, text, id: 0 })
+    }
+
+    /// Where the scalars that no output may show overlap `window`.
+    pub fn private_spans(&self, window: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = self.slots.partition_point(|slot| slot.start as usize <= window.start).saturating_sub(1);
+        self.slots[first..]
+            .iter()
+            .take_while(move |slot| (slot.start as usize) < window.end)
+            .filter(|slot| slot.private && matches!(slot.shape, Shape::Scalar { .. }))
+            .map(move |slot| window.start.max(slot.start as usize)..window.end.min(slot.end as usize))
+            .filter(|span| !span.is_empty())
+    }
+}
+
+/// One value of a document. Aliases, merge keys and repeated keys are already settled.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub(super) tree: &'a Tree,
+    pub(super) text: &'a str,
+    pub(super) id: u32,
+}
+
+impl<'a> Node<'a> {
+    fn at(self, id: u32) -> Self {
+        Self { id, ..self }
+    }
+
+    fn slot(self) -> &'a Slot {
+        &self.tree.slots[self.id as usize]
+    }
+
+    pub(super) fn is_alias(self) -> bool {
+        self.slot().shape == Shape::Alias
+    }
+
+    pub(super) fn is_shared(self) -> bool {
+        self.slot().shared
+    }
+
+    /// The scalar written just before this value: for the value of an entry, its key.
+    pub(super) fn key_before(self) -> Option<&'a str> {
+        self.id.checked_sub(1).map(|id| self.at(id).chars())
+    }
+
+    /// The anchored value if this is an alias, else this value.
+    pub(super) fn target(self) -> Self {
+        if self.is_alias() { self.at(self.slot().from) } else { self }
+    }
+
+    pub(super) fn shape(self) -> Shape {
+        self.target().slot().shape
+    }
+
+    /// The bytes of the file that this value takes, without its anchor or tag.
+    pub fn span(self) -> Range<usize> {
+        self.slot().start as usize..self.slot().end as usize
+    }
+
+    /// The scalars that are written within this value, keys included.
+    pub(super) fn scalar_spans(self) -> impl Iterator<Item = Range<usize>> {
+        let within = self.tree.slots[self.id as usize..].iter().take_while(move |slot| slot.start < self.slot().end);
+        within
+            .filter(|slot| matches!(slot.shape, Shape::Scalar { .. }))
+            .map(|slot| slot.start as usize..slot.end as usize)
+    }
+
+    /// A scalar's characters, whatever its type.
+    pub(super) fn chars(self) -> &'a str {
+        let slot = self.target().slot();
+        let Shape::Scalar { decoded, .. } = slot.shape else { return "" };
+        &(if decoded { &self.tree.decoded } else { self.text })[slot.from as usize..slot.to as usize]
+    }
+
+    pub fn scalar(self) -> Option<Scalar<'a>> {
+        match self.shape() {
+            Shape::Scalar { plain: true, .. } => Some(Scalar::plain(self.chars())),
+            Shape::Scalar { plain: false, .. } => Some(Scalar::Str(self.chars())),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(self) -> Option<&'a str> {
+        match self.scalar()? {
+            Scalar::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_list(self) -> bool {
+        matches!(self.shape(), Shape::List { .. })
+    }
+
+    pub fn is_map(self) -> bool {
+        matches!(self.shape(), Shape::Map { .. })
+    }
+
+    fn links(self, wanted: bool) -> &'a [u32] {
+        let slot = self.target().slot();
+        if wanted { &self.tree.links[slot.from as usize..slot.to as usize] } else { &[] }
+    }
+
+    /// A list's items; none for any other value.
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator {
+        self.links(self.is_list()).iter().map(move |&id| self.at(id))
+    }
+
+    /// A map's keys and values; none for any other value.
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + DoubleEndedIterator {
+        self.links(self.is_map()).iter().map(move |&id| (self.at(id), self.at(id + 1)))
+    }
+
+    pub fn get(self, name: &str) -> Option<Self> {
+        self.entries().find(|(key, _)| key.chars() == name).map(|(_, value)| value)
+    }
+
+    /// The text under `name`, if it is there and is not empty.
+    pub fn str(self, name: &str) -> Option<&'a str> {
+        self.get(name)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// Where to point a reader for a JSON pointer: at that field, or at its nearest parent that is written.
+    pub fn locate(self, pointer: &str) -> Range<usize> {
+        let (mut node, mut key) = (self, None);
+        for token in tokens(pointer) {
+            let item = || token.parse().ok().and_then(|index: usize| node.links(node.is_list()).get(index));
+            match node.entries().find(|(key, _)| key.chars() == token) {
+                Some((name, value)) => (node, key) = (value, Some(name)),
+                None if let Some(&id) = item() => (node, key) = (node.at(id), None),
+                None => break,
+            }
+        }
+        // A block is shown by its key or, lacking one, by its first entry.
+        let block = matches!(node.slot().shape, Shape::List { flow: false } | Shape::Map { flow: false });
+        match key {
+            Some(key) if block => key.span(),
+            Some(key) => key.span().start..node.span().end,
+            None => node.span(),
+        }
+    }
+
+    pub fn to_value(self) -> Value {
+        match self.scalar() {
+            Some(Scalar::Null) => Value::Null,
+            Some(Scalar::Bool(value)) => value.into(),
+            Some(Scalar::Int(value)) => value.into(),
+            Some(Scalar::Float(value)) => value.into(),
+            Some(Scalar::Str(value)) => value.into(),
+            None if self.is_list() => self.items().map(Self::to_value).collect(),
+            None => self.entries().map(|(key, value)| (key.chars(), value.to_value())).collect(),
+        }
+    }
+
+    /// Whether this is `value`, in any order of keys.
+    pub(super) fn equals(self, value: &Value) -> bool {
+        match value {
+            Value::Array(items) => {
+                self.is_list()
+                    && self.items().len() == items.len()
+                    && self.items().zip(items).all(|(node, item)| node.equals(item))
+            }
+            Value::Object(map) => {
+                self.is_map()
+                    && self.entries().len() == map.len()
+                    && self.entries().all(|(key, node)| map.get(key.chars()).is_some_and(|value| node.equals(value)))
+            }
+            Value::String(text) => self.as_str() == Some(text),
+            _ => self.scalar().is_some() && self.to_value() == *value,
+        }
+    }
+}
+
+/// The keys and indices of a JSON pointer.
+pub(super) fn tokens(pointer: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+    let unescape = |token: &str| token.replace("~1", "/").replace("~0", "~");
+    pointer.split('/').skip(1).map(move |token| if token.contains('~') { unescape(token).into() } else { token.into() })
+}
