@@ -128,9 +128,8 @@ pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    if metadata.permissions().readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
+    // A rename needs only the right to write the folder, and would pass over the file's own protection.
+    File::options().write(true).open(&target)?;
     let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
     draft.write_all(new)?;
     #[cfg(unix)]

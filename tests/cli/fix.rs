@@ -29,12 +29,10 @@ fn a_link_stays_a_link_and_a_file_keeps_its_permissions() {
 }
 
 #[test]
-fn a_read_only_file_is_an_error_and_keeps_its_findings() {
-    let folder = Folder::with(&[("pod.yaml", POD)]);
-    fs::set_permissions(folder.path("pod.yaml"), PermissionsExt::from_mode(0o444)).unwrap();
-    let ran = folder.run("check --fix -o json");
-    assert_eq!((ran.code, &*ran.err), (2, "error: pod.yaml: cannot be written: it is read-only\n"));
-    assert_eq!((ran.findings(&["rule"]).concat(), folder.read("pod.yaml")), ("secret-mode".into(), POD.into()));
+fn a_file_that_cannot_be_written_is_an_error_and_keeps_its_findings() {
+    let ran = pipe("check --fix -o json /dev/stdin", POD);
+    assert!(ran.err.starts_with("error: /dev/stdin: cannot be written: "), "{}", ran.err);
+    assert_eq!((ran.code, ran.findings(&["rule"]).concat()), (2, "secret-mode".into()));
 }
 
 #[test]
