@@ -71,7 +71,9 @@ def test_findings_come_once_for_each_workload_with_or_without_pods(api, namespac
     deployment_with_pods(api, shop)
     api.create(workload("ReplicaSet", "idle"), shop).check()
     job = {"spec": {"template": {"spec": spec(restartPolicy="Never")}}}
-    api.create(manifest("batch/v1", "CronJob", "nightly", spec={"schedule": "@daily", "jobTemplate": job}), shop).check()
+    api.create(
+        manifest("batch/v1", "CronJob", "nightly", spec={"schedule": "@daily", "jobTemplate": job}), shop
+    ).check()
     for name in "bare", "done":
         api.create(manifest("v1", "Pod", name, spec=spec()), shop).check()
     api.patch("Pod", "done/status", {"status": {"phase": "Succeeded"}}, shop).check()
@@ -104,13 +106,17 @@ def test_each_namespace_has_its_own_level_unless_one_is_given(api, namespace, vo
 def test_namespace_rights_are_enough_and_the_rest_is_named(cluster, api, namespace, volwarden):
     shop = namespace("strict")
     deployment_with_pods(api, shop)
-    api.create(manifest("v1", "Pod", "x", spec=spec({"secret": {"secretName": "absent", "defaultMode": 0o400}})), shop).check()
+    api.create(
+        manifest("v1", "Pod", "x", spec=spec({"secret": {"secretName": "absent", "defaultMode": 0o400}})), shop
+    ).check()
     api.create(manifest("v1", "ServiceAccount", "dev"), shop).check()
     developer = cluster.kubeconfig_for(shop, "dev")
     refused = volwarden("audit", kubeconfig=developer)
     assert (refused.returncode, refused.stderr) == (2, f"error: you may not list pods in namespace {shop}\n")
 
-    api.create(manifest(RBAC, "Role", "pods", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]), shop).check()
+    api.create(
+        manifest(RBAC, "Role", "pods", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]), shop
+    ).check()
     api.create(binding("pods", "pods", "dev"), shop).check()
     eventually(lambda: volwarden("audit", kubeconfig=developer).returncode == 1, "the binding to come into force")
     for flags, named in [((), f"get namespace {shop}"), (("-A",), f"list pods outside namespace {shop}")]:
@@ -127,7 +133,9 @@ def test_pods_whose_account_was_bound_after_their_token_was_withheld_are_named(a
     plain = {"containers": [{"name": "app", "image": "app"}]}
     for name in "web-1", "web-2":
         pod = owned(manifest("v1", "Pod", name, spec=plain), replicas)
-        eventually(lambda pod=pod: "annotations" in api.create(pod, shop, dry_run=True).check()["metadata"], "the caches")
+        eventually(
+            lambda pod=pod: "annotations" in api.create(pod, shop, dry_run=True).check()["metadata"], "the caches"
+        )
         api.create(pod, shop).check()
     assert findings(volwarden("audit", "-n", shop, "-o", "json")) == []
 
@@ -173,7 +181,9 @@ def test_published_reports_follow_the_findings(api, namespace, volwarden):
         "names": {"kind": "Report", "plural": "reports"},
         "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
     }
-    api.create(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "reports.openreports.io", spec=definition)).check()
+    api.create(
+        manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "reports.openreports.io", spec=definition)
+    ).check()
     path = f"/apis/openreports.io/v1alpha1/namespaces/{shop}/reports"
     foreign = manifest("openreports.io/v1alpha1", "Report", "other", scope={"name": "another tool's"})
     eventually(lambda: api.request("POST", path, foreign).ok, "the CRD to be served")
