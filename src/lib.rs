@@ -9,4 +9,5 @@ pub mod engine;
 pub mod manifest;
 pub mod policy;
 pub mod report;
+pub mod server;
 pub mod tls;

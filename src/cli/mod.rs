@@ -9,6 +9,7 @@ mod options;
 mod output;
 mod rules;
 mod schema;
+mod serve;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -41,6 +42,7 @@ enum Command {
     Audit(audit::Args),
     Rules(rules::Args),
     Schema(schema::Args),
+    Serve(Box<serve::Args>),
     Completions(completions::Args),
 }
 
@@ -81,6 +83,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Audit(args) => audit::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Schema(args) => schema::run(&args),
+        Command::Serve(args) => serve::run(&args),
         Command::Completions(args) => completions::run(&args),
     }
 }

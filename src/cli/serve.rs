@@ -1,0 +1,116 @@
+//! `volwarden serve`
+
+use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use tracing::{Level, warn};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::Exit;
+use crate::engine::DataKind;
+use crate::policy::Policy;
+use crate::server::Server;
+use crate::tls;
+
+/// One thread answers more reviews than a cluster makes. A thread for each core of a large node would only cost memory.
+const MAX_THREADS: usize = 4;
+
+const EXAMPLES: &str = "\
+Examples:
+  volwarden serve --tls-cert tls.crt --tls-key tls.key
+  volwarden serve --listen 127.0.0.1:8443 --tls-cert tls.crt --tls-key tls.key --policy policy.yaml --log-level debug";
+
+/// Run the admission webhook
+///
+/// It reads the cluster with the usual kubeconfig or in-cluster account. Without either it still answers, and leaves
+/// every Pod its API token.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Where to serve /mutate/LEVEL and /validate/LEVEL, over TLS
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:10250")]
+    listen: SocketAddr,
+
+    /// Where to serve /healthz, /readyz and /metrics, in plain HTTP
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
+    metrics_listen: SocketAddr,
+
+    /// The policy file, read once at start
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+
+    /// Watch the names of ConfigMaps, to warn of a missing one
+    #[arg(long)]
+    watch_config_maps: bool,
+
+    /// Watch the names of Secrets, to warn of a missing one
+    #[arg(long)]
+    watch_secrets: bool,
+
+    /// How long to keep serving after SIGTERM, while the Service's endpoints update
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    shutdown_delay: u16,
+
+    /// How to write the log, which goes to standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+
+    /// error, warn, info, or debug for a line on every review
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: Level,
+
+    #[command(flatten)]
+    tls: tls::Args,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let policy = args.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
+    start_log(args.log_format, args.log_level);
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    let runtime = runtime.context("cannot start the runtime")?;
+    let served = runtime.block_on(serve(args, policy));
+    // Dropping it would wait for a list that is still being read.
+    runtime.shutdown_background();
+    served.map(|()| Exit::Clean)
+}
+
+async fn serve(args: &Args, policy: Policy) -> anyhow::Result<()> {
+    let cluster = kube::Client::try_default().await.inspect_err(|error| {
+        warn!(%error, "no cluster to read: answering without its facts, so every Pod keeps its API token");
+    });
+    let cluster = cluster.ok();
+    let names = [(args.watch_config_maps, DataKind::ConfigMap), (args.watch_secrets, DataKind::Secret)];
+    let server = Server {
+        listen: args.listen,
+        metrics_listen: args.metrics_listen,
+        policy,
+        certificates: tls::start(&args.tls, cluster.clone()).await?,
+        cluster,
+        watch_names: names.into_iter().filter_map(|(wanted, kind)| wanted.then_some(kind)).collect(),
+        shutdown_delay: Duration::from_secs(args.shutdown_delay.into()),
+    };
+    server.run().await
+}
+
+fn start_log(format: LogFormat, level: Level) {
+    // The libraries stay quiet. kube would repeat each failed retry, and can log the text of an object.
+    let filter = Targets::new().with_target("volwarden", level);
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let log = tracing_subscriber::registry().with(filter);
+    match format {
+        LogFormat::Text => log.with(lines.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Json => log.with(lines.json().flatten_event(true).with_span_list(false)).init(),
+    }
+}

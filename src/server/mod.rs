@@ -1,0 +1,107 @@
+//! The webhook's process: reviews over TLS on one address, health and metrics on another.
+
+mod budget;
+mod connections;
+mod listener;
+mod metrics;
+mod shutdown;
+mod status;
+mod webhook;
+mod weight;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_rustls::TlsAcceptor;
+use tracing::info;
+
+use self::budget::Budget;
+use self::listener::Endpoint;
+use self::metrics::Metrics;
+use self::shutdown::Shutdown;
+use self::status::Status;
+use self::webhook::Webhook;
+use crate::cluster::Caches;
+use crate::engine::DataKind;
+use crate::policy::Policy;
+use crate::tls::{self, Certificates};
+
+/// An API server keeps 25 idle, and opens one more for each call beyond those. The bound is what memory allows.
+const WEBHOOK_CONNECTIONS: usize = 512;
+const STATUS_CONNECTIONS: usize = 64;
+
+pub struct Server {
+    pub listen: SocketAddr,
+    pub metrics_listen: SocketAddr,
+    pub policy: Policy,
+    pub certificates: Arc<Certificates>,
+    pub cluster: Option<kube::Client>,
+    /// The kinds whose names are watched for `missing-reference`.
+    pub watch_names: Vec<DataKind>,
+    pub shutdown_delay: Duration,
+}
+
+impl Server {
+    /// Serves until a signal has come and the calls under way are answered.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let shutdown = Shutdown::on_signal(self.shutdown_delay)?;
+        let webhook_socket = listener::bind(self.listen).await?;
+        let status_socket = listener::bind(self.metrics_listen).await?;
+        info!(
+            webhook = %webhook_socket.local_addr()?,
+            metrics = %status_socket.local_addr()?,
+            version = env!("CARGO_PKG_VERSION"),
+            "listening",
+        );
+
+        let metrics = Arc::new(Metrics::default());
+        let caches = Arc::new(Caches::new(&self.watch_names));
+        let has_cluster = self.cluster.is_some();
+        if let Some(client) = self.cluster {
+            let caches = caches.clone();
+            tokio::spawn(async move { caches.follow(&client).await });
+        }
+
+        let webhook =
+            Webhook { policy: self.policy, facts: caches.clone(), budget: Budget::default(), metrics: metrics.clone() };
+        let webhook = Endpoint {
+            name: "webhook",
+            router: webhook.router(),
+            tls: Some(acceptor(self.certificates.clone())?),
+            max_connections: WEBHOOK_CONNECTIONS,
+            metrics: metrics.clone(),
+            shutdown: shutdown.clone(),
+        };
+        let status = Status {
+            certificates: self.certificates,
+            caches,
+            has_cluster,
+            metrics: metrics.clone(),
+            shutdown: shutdown.clone(),
+        };
+        let status = Endpoint {
+            name: "metrics",
+            router: status.router(),
+            tls: None,
+            max_connections: STATUS_CONNECTIONS,
+            metrics,
+            shutdown,
+        };
+        tokio::join!(webhook.serve(webhook_socket), status.serve(status_socket));
+        info!("stopped");
+        Ok(())
+    }
+}
+
+fn acceptor(certificates: Arc<Certificates>) -> Result<TlsAcceptor, rustls::Error> {
+    let mut config = rustls::ServerConfig::builder_with_provider(tls::provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(certificates);
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    // The API server never resumes a session.
+    config.send_tls13_tickets = 0;
+    config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
+    Ok(Arc::new(config).into())
+}
