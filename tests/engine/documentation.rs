@@ -1,0 +1,28 @@
+//! The rules' own documentation is true.
+
+use volwarden::engine::RuleId;
+
+use crate::support::{case, documents};
+
+fn rules_found(manifest: &str) -> Vec<RuleId> {
+    let objects = documents(manifest);
+    let example = case(objects.last().unwrap().clone()).cluster(|cluster| cluster.learn(&objects));
+    let mut found: Vec<RuleId> = example.strict().check().iter().map(|finding| finding.rule).collect();
+    found.dedup();
+    found
+}
+
+#[test]
+fn each_bad_example_is_found_and_each_good_one_is_clean() {
+    for id in RuleId::ALL {
+        assert!(rules_found(id.rule().bad).contains(&id), "{id}");
+        assert_eq!(rules_found(id.rule().good), [], "{id}");
+    }
+}
+
+#[test]
+fn the_policy_and_the_rule_agree_on_each_id() {
+    for (index, id) in RuleId::ALL.into_iter().enumerate() {
+        assert_eq!((serde_json::json!(id), id as usize), (id.as_str().into(), index));
+    }
+}
