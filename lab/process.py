@@ -104,7 +104,7 @@ class Daemon(contextlib.AbstractContextManager["Daemon"]):
         """Like `eventually`, but give up as soon as the program ends, and show its last words."""
         name = Path(self._command[0]).name
         try:
-            eventually(lambda: self.process.poll() is not None or ready(), f"{name} to be ready", timeout=180)
+            eventually(lambda: self.process.poll() is not None or ready(), f"{name} to be ready", timeout=90)
         except TimeoutError as error:
             raise RuntimeError(f"{error}:\n{self.output()[-3000:]}") from error
         if self.process.poll() is not None:

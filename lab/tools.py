@@ -31,7 +31,6 @@ _PACKAGES = {
     "etcd": ("etcd", "3.4.16"),
     "helm": ("kubernetes-helm", HELM),
     "opa": ("opa", "1.17.0"),
-    "promtool": ("prometheus", "2.34.0"),
     "wrk": ("wrk", "4.2.0"),
     "shellcheck": ("shellcheck", "0.11.0"),
 }

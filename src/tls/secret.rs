@@ -71,7 +71,7 @@ impl CaSecret {
             return Ok(secret);
         }
         // RBAC can limit creation to one name only when it is done by an apply, and replicas may all do this one.
-        let empty = Patch::Apply(json!({"apiVersion": "v1", "kind": "Secret"}));
+        let empty = Patch::Apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": self.name}}));
         self.api.patch(&self.name, &PatchParams::apply(FIELD_MANAGER), &empty).await
     }
 }

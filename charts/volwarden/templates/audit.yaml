@@ -54,6 +54,7 @@ spec:
                 - -A
                 - --publish
                 - --policy=/etc/volwarden/policy/policy.json
+                - --minimum-level={{ .Values.minimumLevel }}
                 {{- range include "volwarden.excludedNamespaces" . | fromJsonArray }}
                 - --exclude-namespace={{ . }}
                 {{- end }}
