@@ -4,6 +4,6 @@
   description: Shows what the volwarden webhook would change, deny or warn of in Kubernetes manifests.
   entry: volwarden check
   language: rust
-  files: \.(ya?ml|json)$
+  files: \.ya?ml$
   exclude: (^|/)templates/
   require_serial: true

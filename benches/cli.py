@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import DEVNULL
 
 import yaml
 
@@ -57,7 +58,7 @@ def seconds(*arguments: str | Path, stdin: Path | None = None, rounds: int = 5) 
     piped = stdin.read_bytes() if stdin else b""
     for _ in range(rounds):
         start = time.perf_counter()
-        result = subprocess.run([BINARY, "check", *arguments], input=piped, stdout=subprocess.DEVNULL)
+        result = subprocess.run([BINARY, "check", *arguments], input=piped, stdout=DEVNULL, stderr=DEVNULL)
         times.append(time.perf_counter() - start)
         assert result.returncode == 1, "every input has findings, and no errors"
     return statistics.median(times)
@@ -78,7 +79,7 @@ def measure_check(manifests: Path | None) -> None:
         ("One file, `--level strict`", envoy, one_file, ["--level=strict"]),
         ("One file, `--output json`", envoy, one_file, ["--output=json"]),
         ("One file, `--output sarif`", envoy, one_file, ["--output=sarif"]),
-        ("One file, `--diff`", envoy, one_file, ["--diff"]),
+        ("One file, `--level strict --diff`", envoy, one_file, ["--level=strict", "--diff"]),
         ("Standard input", envoy, one_file, ["-"]),
         ("A file for each workload", envoy, many_files, []),
         ("One List, as from `kubectl get -o yaml`", envoy, yaml_list, []),

@@ -41,10 +41,10 @@ impl File {
     fn problems(&self, mut faults: Vec<Fault>, alone: bool) -> impl Iterator<Item = Problem> {
         let found = matches!(self.origin, Origin::Found(_));
         // Many tools keep settings in `.json` files that are not JSON.
-        let foreign = || found && self.name.ends_with(".json") && !self.manifest.text().contains("apiVersion");
+        let foreign = found && self.name.ends_with(".json") && !self.manifest.text().contains("apiVersion");
         let mut named = false;
         faults.sort_by_key(|fault| fault.offset);
-        faults.retain(|fault| (fault.cause != Cause::Template || !std::mem::replace(&mut named, true)) && !foreign());
+        faults.retain(|fault| (fault.cause != Cause::Template || !std::mem::replace(&mut named, true)) && !foreign);
         faults.into_iter().map(move |Fault { offset, cause }| {
             // A repository may keep a chart beside its manifests. A chart by itself must not seem to have passed.
             let skipped = cause == Cause::Template && found && !alone;
@@ -81,7 +81,7 @@ struct Template<'a> {
 
 impl<'a> Bundle<'a> {
     pub fn new(files: &'a [File], settings: Settings<'a>) -> Self {
-        let (mut neighbours, mut templates) = (Neighbours::default(), Vec::new());
+        let (mut neighbours, mut templates) = (Neighbours::new(files), Vec::new());
         for (index, resources) in map_all(files, |file| file.manifest.resources()).into_iter().enumerate() {
             for resource in resources {
                 match Kind::of(resource.api_version, resource.kind) {

@@ -66,9 +66,15 @@ pub struct Neighbours<'a> {
     /// `None` stands for all of a namespace's.
     bound_somewhere: HashSet<Option<String>>,
     bound_unplaced: HashSet<Option<String>>,
+    /// A binding that cannot be read may name any account.
+    unread_binding: bool,
 }
 
 impl<'a> Neighbours<'a> {
+    pub fn new(files: &[File]) -> Self {
+        Self { unread_binding: files.iter().any(|file| file.manifest.may_hide("RoleBinding")), ..Self::default() }
+    }
+
     /// Takes note of an object, if rules ask about its kind. An empty `namespace` is one that nothing names.
     pub fn add(&mut self, file: &'a File, resource: &Resource<'_>, namespace: &str) {
         let (node, name) = (resource.node, resource.name());
@@ -139,7 +145,7 @@ pub struct Around<'a> {
 
 impl Facts for Around<'_> {
     fn account(&self, _: &str, name: &str) -> Option<Account> {
-        let Neighbours { automount, bindings, bound_somewhere, bound_unplaced, .. } = self.neighbours;
+        let Neighbours { automount, bindings, bound_somewhere, bound_unplaced, unread_binding, .. } = self.neighbours;
         let automount = match (automount.nearest(self.file, self.namespace, name), self.live) {
             (Some(written), _) => *written?,
             (None, Some(live)) => live.automount(self.namespace, name)?,
@@ -151,7 +157,7 @@ impl Facts for Around<'_> {
             || perhaps.contains(&None)
             || perhaps.contains(&Some(name.to_owned()))
             || self.live.map_or(Some(false), |live| live.granted(self.namespace, name))?;
-        Some(Account { automount, granted })
+        (granted || !unread_binding).then_some(Account { automount, granted })
     }
 
     fn data(&self, kind: DataKind, _: &str, name: &str) -> Lookup<'_> {

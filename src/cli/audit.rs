@@ -89,7 +89,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     });
     let workloads = audit.workloads();
     let namespaces: HashSet<_> = workloads.iter().map(|workload| workload.namespace).collect();
-    let report = Report { scope: count(namespaces.len(), "namespace"), workloads, problems, closing };
+    let report =
+        Report { scope: count(namespaces.len(), "namespace"), workloads, problems, closing: Vec::from_iter(closing) };
     Stream::Out.write(|out, paint| report.write(args.output, paint, out))?;
     Stream::problems(&report.problems)?;
     Ok(match Exit::of(&report) {

@@ -10,8 +10,9 @@ use crate::engine::{Action, RuleId};
 use crate::manifest::edit::Edited;
 use crate::manifest::file::{self, Origin};
 use crate::manifest::map_all;
+use crate::policy::Level;
 use crate::report::text::count;
-use crate::report::{Format, Problem, Report, diff};
+use crate::report::{Format, Problem, Report, Workload, diff};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -65,14 +66,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let bundle = input.bundle();
     let (workloads, unreadable) = bundle.review();
     problems.extend(unreadable);
-    let mut report = Report { workloads, problems, scope: count(input.files.len(), "file"), closing };
-    // A token is withheld by the webhook at levels where --fix leaves it.
-    if report.closing.is_none()
-        && report.findings().any(|it| it.action == Action::Fix && it.rule != RuleId::TokenAutomount)
-    {
-        report.closing =
-            Some("The webhook makes each fix in the Pods. To make them in the files, add --fix or --diff.".into());
-    }
+    let closing = closing.into_iter().chain(advice(&workloads, args.fix || args.diff).map(str::to_owned)).collect();
+    let report = Report { workloads, problems, scope: count(input.files.len(), "file"), closing };
 
     Stream::problems(&report.problems)?;
     if args.diff {
@@ -86,6 +81,27 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     mem::forget(bundle);
     mem::forget(input);
     Ok(exit)
+}
+
+/// How to get the webhook's fixes into the files.
+fn advice(workloads: &[Workload<'_>], fixing: bool) -> impl Iterator<Item = &'static str> {
+    let mut fixes = workloads.iter().flat_map(|workload| {
+        workload
+            .findings
+            .iter()
+            .filter(|finding| finding.action == Action::Fix)
+            .map(|finding| (workload.level, finding.rule))
+    });
+    let in_files = !fixing && fixes.clone().next().is_some();
+    let tokens = fixes.any(|(level, rule)| rule == RuleId::TokenAutomount && level < Level::Strict);
+    let lines = [
+        (in_files, "The webhook makes each fix in the Pods. To make them in the files, add --fix or --diff."),
+        (
+            tokens,
+            "Below strict, --fix leaves API tokens, and any fix that needs one gone: set automountServiceAccountToken first.",
+        ),
+    ];
+    lines.into_iter().filter_map(|(applies, line)| applies.then_some(line))
 }
 
 /// A fix that is ready to be shown or made.

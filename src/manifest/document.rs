@@ -10,6 +10,7 @@ use super::map_all;
 use super::parse::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_DEPTH, parse};
 use super::split::split;
 use super::tree::{Node, Tree};
+use crate::engine::Kind;
 
 /// Why a document cannot be checked, and where.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,9 +82,7 @@ impl Manifest {
             range: piece.range.clone(),
             tree: match &piece.fault {
                 Some(fault) => Err(fault.clone()),
-                None => {
-                    parse_large_list(&text, piece.range.clone()).map_or_else(|| parse(&text, piece.range.clone()), Ok)
-                }
+                None => parse_large_list(&text, piece).map_or_else(|| parse(&text, piece.range.clone()), Ok),
             },
         });
         Self { text, documents, lines: OnceLock::new() }
@@ -120,16 +119,26 @@ impl Manifest {
     /// The documents that cannot be read, apart from those that are good YAML and show no sign of Kubernetes.
     pub fn faults(&self) -> impl Iterator<Item = Fault> {
         self.documents.iter().filter_map(|document| {
-            let fault = self.name_template(document.tree.as_ref().err()?.clone());
+            let fault = match &document.tree {
+                Ok(tree) => return untyped_workload(tree.root(&self.text)?),
+                Err(fault) => self.name_template(fault.clone()),
+            };
             let foreign = matches!(fault.cause, Cause::Refused(_) | Cause::Template)
                 && !self.text[document.range.clone()].contains("apiVersion");
             (!foreign).then_some(fault)
         })
     }
 
+    /// Whether a document that cannot be read holds `word`.
+    pub fn may_hide(&self, word: &str) -> bool {
+        self.documents.iter().any(|document| document.tree.is_err() && self.text[document.range.clone()].contains(word))
+    }
+
     /// A value of the wrong type, as a fault of this file.
     pub fn mismatch(&self, Mismatch { offset, message }: Mismatch) -> Fault {
-        self.name_template(Fault { offset: offset.unwrap_or(0), cause: Cause::Mismatch(message) })
+        let offset = offset.unwrap_or(0);
+        let templated = self.text[offset..].trim_start_matches(['"', '\'']).starts_with("{{");
+        Fault { offset, cause: if templated { Cause::Template } else { Cause::Mismatch(message) } }
     }
 
     /// Blames a fault on templating where that is the likely cause. Braces alone don't tell: ConfigMaps are full of them.
@@ -171,6 +180,21 @@ impl Manifest {
         }
         shown + &self.text[done..window.end]
     }
+}
+
+/// A workload whose `apiVersion` or `kind` is lost or misspelt must not pass for something that needs no check.
+fn untyped_workload(root: Node<'_>) -> Option<Fault> {
+    let lack = match (root.str("apiVersion"), root.str("kind")) {
+        (None, Some(_)) => "it has no apiVersion",
+        (Some(_), None) => "it has no kind",
+        (Some(version @ ("v1" | "apps/v1" | "batch/v1")), Some(kind)) if Kind::of(version, kind).is_none() => {
+            "its apiVersion has no such kind"
+        }
+        _ => return None,
+    };
+    let spec = root.get("metadata").and(root.get("spec"))?;
+    ["containers", "template", "jobTemplate"].into_iter().find_map(|field| spec.get(field))?;
+    Some(Fault { offset: root.span().start, cause: Cause::Refused(lack) })
 }
 
 /// kubectl takes anything with `items` for a List. The items of a `PodList` need not say that they are Pods.

@@ -21,30 +21,32 @@ pub enum Origin {
 
 /// The manifests at `paths`, each once and in a steady order, and the folders that could not be searched.
 pub fn find(paths: &[PathBuf]) -> (Vec<Origin>, Vec<ignore::Error>) {
-    let (mut origins, mut errors) = (Vec::new(), Vec::new());
+    let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    // Each with the place that it really is at.
+    let (mut found, mut errors) = (Vec::new(), Vec::new());
     for path in paths {
         if path.as_os_str() == "-" {
-            origins.push(Origin::Stdin);
+            found.push((Origin::Stdin, PathBuf::new()));
         } else if path.is_dir() {
-            let first = origins.len();
-            for entry in ignore::WalkBuilder::new(path).require_git(false).build() {
-                match entry {
-                    Ok(entry) if is_manifest(&entry) => {
-                        let path = entry.path();
-                        origins.push(Origin::Found(path.strip_prefix(".").unwrap_or(path).to_owned()));
-                    }
-                    Ok(_) => {}
-                    Err(error) => errors.push(error),
-                }
+            let (first, root) = (found.len(), real(path));
+            let entries = ignore::WalkBuilder::new(path).require_git(false).build();
+            for entry in entries.filter_map(|entry| entry.map_err(|error| errors.push(error)).ok()).filter(is_manifest)
+            {
+                let file = entry.path();
+                let inside = file.strip_prefix(path).ok().filter(|_| !entry.path_is_symlink());
+                let place = inside.map_or_else(|| real(file), |inside| root.join(inside));
+                found.push((Origin::Found(file.strip_prefix(".").unwrap_or(file).to_owned()), place));
             }
-            origins[first..].sort_by(|a, b| a.path().map(Path::as_os_str).cmp(&b.path().map(Path::as_os_str)));
+            found[first..].sort_by(|(a, _), (b, _)| a.path().map(Path::as_os_str).cmp(&b.path().map(Path::as_os_str)));
         } else {
-            origins.push(Origin::Named(path.clone()));
+            found.push((Origin::Named(path.clone()), real(path)));
         }
     }
     let mut seen = HashSet::new();
-    origins.retain(|origin| seen.insert(origin.path().map(|path| fs::canonicalize(path).unwrap_or(path.to_owned()))));
-    (origins, errors)
+    (
+        found.into_iter().filter_map(|(origin, place)| seen.insert(place.into_os_string()).then_some(origin)).collect(),
+        errors,
+    )
 }
 
 fn is_manifest(entry: &ignore::DirEntry) -> bool {

@@ -57,6 +57,9 @@ impl Lines {
 }
 
 fn count_chars(utf8: &[u8]) -> usize {
+    if utf8.is_ascii() {
+        return utf8.len();
+    }
     let continues = |byte: u8| byte & 0xc0 == 0x80;
     utf8.iter().filter(|&&byte| !continues(byte)).count()
 }

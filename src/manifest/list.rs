@@ -5,18 +5,16 @@
 
 use std::ops::Range;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 use super::map_all;
 use super::parse::{Inner, parse, parse_around};
+use super::split::Piece;
 use super::tree::{Shape, Slot, Tree};
 
 const LARGE: usize = 256 << 10;
 
-pub fn parse_large_list(file: &str, range: Range<usize>) -> Option<Tree> {
+pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> Option<Tree> {
     let text = Some(&file[range.clone()]).filter(|text| text.len() >= LARGE)?;
-    let (items, dash) = if text.starts_with('{') { (json_items(text)?, 0) } else { yaml_items(text)? };
+    let (items, dash) = if json_items.is_empty() { yaml_items(text)? } else { (json_items.clone(), 0) };
     let items: Vec<_> = items.into_iter().map(|item| range.start + item.start..range.start + item.end).collect();
     // The first and the last stay with the List, which then is a whole document without the others.
     let [_, inner @ .., last] = &items[..] else { return None };
@@ -31,20 +29,7 @@ pub fn parse_large_list(file: &str, range: Range<usize>) -> Option<Tree> {
         trees: trees.into_iter().collect::<Option<_>>()?,
         root: u32::from(dash > 0),
     };
-    parse_around(file, range, inner)
-}
-
-fn json_items(text: &str) -> Option<Vec<Range<usize>>> {
-    #[derive(Deserialize)]
-    struct List<'a> {
-        #[serde(borrow)]
-        items: Vec<&'a RawValue>,
-    }
-    let place = |item: &RawValue| {
-        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
-        start..start + item.get().len()
-    };
-    Some(serde_json::from_str::<List<'_>>(text).ok()?.items.into_iter().map(place).collect())
+    parse_around(file, range.clone(), inner)
 }
 
 /// Each item from the start of its line, and how far into that line its first key is.
@@ -90,6 +75,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::manifest::split::split;
 
     fn described(tree: &Tree, text: &str) -> (serde_json::Value, Vec<(u32, u32, bool)>) {
         (
@@ -110,11 +96,11 @@ mod tests {
             format!("{json:#}"),
         ];
         for text in parallel {
-            let tree = parse_large_list(&text, 0..text.len()).unwrap();
+            let tree = parse_large_list(&text, &split(&text)[0]).unwrap();
             assert!(described(&tree, &text) == described(&parse(&text, 0..text.len()).unwrap(), &text));
         }
         for item in [format!("- a: &a {padding}\n"), format!("- a: \"{padding}\n- b\"\n")] {
-            assert!(parse_large_list(&list(&item), 0..list(&item).len()).is_none());
+            assert!(parse_large_list(&list(&item), &split(&list(&item))[0]).is_none());
         }
     }
 }

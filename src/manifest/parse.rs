@@ -173,9 +173,11 @@ impl<'a> Builder<'a> {
                     self.start(span, Shape::Map { flow: style == StructureStyle::Flow }, anchor_id)?;
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
+                Event::DocumentEnd { .. } => break,
                 _ => continue,
             }
-            if self.open.is_empty() {
+            // kubectl reads no further than a whole map. A line of prose above one is a scalar, and the fault comes after.
+            if self.open.is_empty() && self.node(0).scalar().is_none() {
                 break;
             }
         }

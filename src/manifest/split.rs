@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 
 use super::{Cause, Fault};
 
@@ -10,6 +12,14 @@ use super::{Cause, Fault};
 pub struct Piece {
     pub range: Range<usize>,
     pub fault: Option<Fault>,
+    /// The items of a List in JSON, from the document's start. Finding the document's end shows them for free.
+    pub json_items: Vec<Range<usize>>,
+}
+
+impl Piece {
+    fn new(range: Range<usize>, fault: Option<Fault>) -> Self {
+        Self { range, fault, json_items: Vec::new() }
+    }
 }
 
 pub fn split(text: &str) -> Vec<Piece> {
@@ -28,32 +38,55 @@ fn json_values(text: &str, pieces: &mut Vec<Piece>) -> usize {
             return end;
         }
         let start = text.len() - rest.len();
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
-        let fault = match values.next() {
-            Some(Err(error)) => {
+        let piece = match first_json_value(rest) {
+            Ok((length, json_items)) => Piece { range: start..start + length, fault: None, json_items },
+            Err(error) => {
                 // YAML's flow style starts with a brace too. An object on a later line means a stream of JSON.
                 let next = rest.find("\n{");
                 if pieces.len() < 2 && next.is_none_or(|next| rest[..next].contains("\n---")) {
                     return end;
                 }
-                end = next.map_or(text.len(), |next| start + next);
-                let above: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-                let offset = end.min(start + above + error.column().saturating_sub(1));
-                let message = error.to_string();
-                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-                Some(Fault { offset, cause: Cause::Syntax(cause.to_owned()) })
-            }
-            _ => {
-                end = start + values.byte_offset();
-                None
+                let broken = &rest[..next.unwrap_or(rest.len())];
+                Piece::new(start..start + broken.len(), Some(json_fault(&error, broken, start)))
             }
         };
-        pieces.push(Piece { range: start..end, fault });
+        end = piece.range.end;
+        pieces.push(piece);
+    }
+}
+
+/// The length of the object that `text` starts with, and where its items are if it is a List.
+fn first_json_value(text: &str) -> serde_json::Result<(usize, Vec<Range<usize>>)> {
+    #[derive(Deserialize)]
+    struct List<'a> {
+        #[serde(default, borrow)]
+        items: Vec<&'a RawValue>,
+    }
+    fn first<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<(usize, Option<T>)> {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        values.next().transpose().map(|value| (values.byte_offset(), value))
+    }
+    let (length, list) =
+        first::<List<'_>>(text).or_else(|_| first::<IgnoredAny>(text).map(|(length, _)| (length, None)))?;
+    let place = |item: &RawValue| {
+        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
+        start..start + item.get().len()
+    };
+    Ok((length, list.into_iter().flat_map(|list| list.items).map(place).collect()))
+}
+
+fn json_fault(error: &serde_json::Error, broken: &str, start: usize) -> Fault {
+    let above: usize = broken.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    Fault {
+        offset: start + broken.len().min(above + error.column().saturating_sub(1)),
+        cause: Cause::Syntax(cause.to_owned()),
     }
 }
 
 fn yaml_documents(text: &str, from: usize, pieces: &mut Vec<Piece>) {
-    let mut piece = Piece { range: from..text.len(), fault: None };
+    let mut piece = Piece::new(from..text.len(), None);
     for found in memchr::memmem::find_iter(&text.as_bytes()[from..], "---") {
         let marker = from + found;
         if marker > 0 && !text[..marker].ends_with(['\n', '\r']) {
@@ -62,10 +95,10 @@ fn yaml_documents(text: &str, from: usize, pieces: &mut Vec<Piece>) {
         let after = marker + "---".len();
         let line = text[after..].split(['\n', '\r']).next().unwrap_or_default();
         let next = if line.trim().is_empty() || line.trim().starts_with('#') {
-            Piece { range: after + line.len()..text.len(), fault: None }
+            Piece::new(after + line.len()..text.len(), None)
         } else {
             let cause = Cause::Refused("only a comment may follow `---` on its line");
-            Piece { range: after..text.len(), fault: Some(Fault { offset: after, cause }) }
+            Piece::new(after..text.len(), Some(Fault { offset: after, cause }))
         };
         piece.range.end = marker;
         pieces.push(std::mem::replace(&mut piece, next));

@@ -68,6 +68,17 @@ fn other_tools_yaml_is_passed_over() {
 }
 
 #[test]
+fn a_manifest_that_kubectl_would_not_see_is_not_passed_over() {
+    for text in [format!("Rendering the chart\n{HEAD}"), format!("// comment\n{:#}", json!({"kind": "X", "v": 1}))] {
+        assert!(matches!(faults(&text)[..], [(_, Cause::Syntax(_))]), "{text}");
+    }
+    let misspelt = "apiversion: v1\nkind: Pod\nmetadata: {}\nspec: {containers: []}\n";
+    assert_eq!(faults(misspelt), [(1, Cause::Refused("it has no apiVersion"))]);
+    let misspelt = misspelt.replace("apiversion", "apiVersion").replace("Pod", "pod");
+    assert_eq!(faults(&misspelt), [(1, Cause::Refused("its apiVersion has no such kind"))]);
+}
+
+#[test]
 fn a_template_is_named_and_a_broken_config_map_is_not() {
     for body in
         ["name: {{ .Values.name }}\n", "{{- if .Values.on }}\nv: 1\n{{- end }}\n", "a:\n  {{- include \"x\" . }}\n"]

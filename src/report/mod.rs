@@ -118,8 +118,8 @@ pub struct Report<'a> {
     pub problems: Vec<Problem>,
     /// What the workloads are in, as in "3 files".
     pub scope: String,
-    /// A last line for a person.
-    pub closing: Option<String>,
+    /// Last lines for a person.
+    pub closing: Vec<String>,
 }
 
 impl Report<'_> {

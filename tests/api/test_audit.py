@@ -10,6 +10,7 @@ import pytest
 
 from lab.cluster import control_plane, manifest
 from lab.process import eventually, run
+from lab.tools import tool
 
 RBAC = "rbac.authorization.k8s.io/v1"
 HOST_PATH = {"hostPath": {"path": "/srv", "type": "Directory"}}
@@ -158,6 +159,13 @@ def test_every_page_is_read_behind_a_progress_bar(cluster, api, namespace, binar
     os.close(terminal)
     assert len(findings(result)) == 520
     assert "/520 Pods" in shown
+
+
+def test_kubectl_runs_it_as_a_plugin(cluster, namespace, binary, tmp_path):
+    (tmp_path / "kubectl-volwarden").symlink_to(binary.resolve())
+    env = {**cluster.env(tmp_path / "absent"), "PATH": str(tmp_path)}
+    result = run(tool("kubectl"), "volwarden", "audit", "-n", namespace(), "--kubeconfig", cluster.kubeconfig, env=env)
+    assert result.stdout == "Checked 0 workloads in 0 namespaces: no findings.\n"
 
 
 def test_an_absent_namespace_is_an_error(volwarden):

@@ -48,6 +48,9 @@ fn the_token_is_turned_off_only_at_strict() {
     let pod = fixed_pod().replace("  automountServiceAccountToken: false\n", "");
     assert_eq!(pipe("check --fix -", &pod).out, pod);
     assert_eq!(pipe("check --fix --level strict -", &pod).out, format!("{pod}  automountServiceAccountToken: false\n"));
+
+    let beside_a_broken_binding = format!("{pod}---\nkind: RoleBinding\nsubjects: [\n");
+    assert_eq!(pipe("check --fix --level strict -", &beside_a_broken_binding).out, beside_a_broken_binding);
 }
 
 #[test]

@@ -186,17 +186,23 @@ def test_check_and_the_webhook_agree(cluster, binary, workloads, webhook, level)
     disagreements, compared = {}, Counter()
     for name, item in named.items():
         answer = cluster.api.create(pod_of(item, name), namespace, dry_run=True)
-        # The API server's own refusal comes before the webhook's.
+        # The API server's own refusal comes before the webhook's, and for a wrong type before its warnings too.
         invalid = not answer.ok and "volwarden" not in answer.message
+        compared["invalid"] += invalid
+        if invalid and answer.status == 400:
+            continue
+        # Nor does the webhook repeat the API server's warning of a volume type.
+        told = {
+            f"/spec/volumes/{at}/{kind.lower()}"
+            for at, kind in re.findall(r"volumes\[(\d+)]\.(\w+): dep", str(answer.warnings))
+        }
+        own = [it for it in expected[name] if it["action"] == "deny" or not it["pointer"].lower().endswith(tuple(told))]
         for denied, lines in (False, answer.warnings), (True, answer.message.split("\n")):
             said = sorted(found[0] for line in lines if (found := reason.search(line)))
-            wanted = sorted(
-                f"{it['rule']}: {it['message']}" for it in expected[name] if (it["action"] == "deny") == denied
-            )
+            wanted = sorted(f"{it['rule']}: {it['message']}" for it in own if (it["action"] == "deny") == denied)
             if not (denied and invalid) and (len(said) != len(wanted) or not all(map(str.startswith, said, wanted))):
                 disagreements[item["metadata"].get("name"), denied] = {"webhook": said, "check": wanted}
             compared["findings"] += len(said)
-        compared["invalid"] += invalid
-    assert disagreements == {}
+    assert not disagreements, "\n".join(map(str, disagreements.items()))
     assert compared["findings"] > 250
     assert compared["invalid"] < 10
