@@ -8,7 +8,7 @@ mod facts;
 mod finding;
 mod grants;
 mod model;
-mod path;
+pub(crate) mod path;
 mod rules;
 mod run;
 mod view;

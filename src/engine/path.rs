@@ -47,6 +47,11 @@ pub fn compare(a: &str, b: &str) -> Ordering {
     a.bytes().map(rank).cmp(b.bytes().map(rank))
 }
 
+/// Whether it starts as a Windows path does: with a drive, or with the two backslashes of a pipe or share.
+pub fn is_windows(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'\\', b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', ..])
+}
+
 /// A clean absolute path with the link from `/var/run` to `/run` followed, which nodes and nearly all images have.
 pub fn follow_run(path: &str) -> &str {
     if within(path, "/var/run").is_some() { &path["/var".len()..] } else { path }

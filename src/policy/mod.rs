@@ -15,7 +15,7 @@ pub use self::fs_group::{ENVOY_IMAGE, FsGroup, MAX_GROUP};
 pub use self::level::{Level, Setting, UnknownLevel};
 pub use self::parse::PolicyError;
 pub use self::secret_mode::SecretMode;
-use crate::engine::{RuleId, VolumeType};
+use crate::engine::{RuleId, VolumeType, path};
 
 /// volwarden's policy. Every key is optional.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -41,7 +41,7 @@ pub struct Policy {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct HostPath {
     /// An absolute path. It allows itself and all that lies under it; the longest one that matches decides.
-    #[schemars(pattern("^/"))]
+    #[schemars(pattern(r"^(/|\\\\|[A-Za-z]:)"))]
     pub prefix: String,
     /// Whether every mount of it must be read-only.
     #[serde(default)]
@@ -86,7 +86,9 @@ impl Policy {
     }
 
     fn validate(&self) -> Result<(), String> {
-        if let Some(entry) = self.host_paths.iter().find(|entry| !entry.prefix.starts_with('/')) {
+        if let Some(entry) =
+            self.host_paths.iter().find(|entry| !entry.prefix.starts_with('/') && !path::is_windows(&entry.prefix))
+        {
             return Err(format!("hostPaths: prefix {:?} is not an absolute path", entry.prefix));
         }
         self.fs_group.validate()

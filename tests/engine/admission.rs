@@ -117,9 +117,9 @@ fn a_name_stays_text_in_a_warning() {
 #[test]
 fn every_workload_kind_gets_a_preview_or_the_denial_and_no_patch() {
     for kind in Kind::ALL.into_iter().skip(1) {
-        let preview = pod("containers: [{name: app}]").as_template_of(kind).admit();
+        let preview = pod("containers: [{name: app}]").into_template_of(kind).admit();
         preview.is_untouched().warns("API token removed").warns("(in its Pods)");
-        with_host_path("/etc").as_template_of(kind).admit().denies("its Pods would be denied:\nhost-path");
+        with_host_path("/etc").into_template_of(kind).admit().denies("its Pods would be denied:\nhost-path");
     }
 }
 
@@ -127,14 +127,14 @@ fn every_workload_kind_gets_a_preview_or_the_denial_and_no_patch() {
 fn what_a_controller_makes_is_not_reported_again() {
     let owned = "metadata: {ownerReferences: [{controller: true}]}";
     for kind in [Kind::ReplicaSet, Kind::Job] {
-        with_host_path("/etc").as_template_of(kind).with(owned).admit().is_silent();
+        with_host_path("/etc").into_template_of(kind).with(owned).admit().is_silent();
     }
     with_host_path("/etc").with(owned).admit().denies("host-path");
 }
 
 #[test]
 fn an_update_is_denied_only_for_what_it_adds() {
-    let deployment = |path| with_host_path(path).as_template_of(Kind::Deployment);
+    let deployment = |path| with_host_path(path).into_template_of(Kind::Deployment);
     let old = deployment("/etc");
     deployment("/etc").with("spec: {replicas: 5}").update_from(&old).is_silent();
     let mut edited = deployment("/etc");

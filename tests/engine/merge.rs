@@ -155,7 +155,7 @@ fn the_new_name_is_valid_and_free() {
 #[test]
 fn a_template_that_the_api_refuses_is_told_how_to_mend_it() {
     two(CONF, LISTED, SAME)
-        .as_template_of(Kind::Deployment)
+        .into_template_of(Kind::Deployment)
         .admit()
         .is_untouched()
         .warns("`volwarden check --fix` makes this change");

@@ -68,7 +68,7 @@ fn says_what_changed_and_why() {
     assert_eq!(
         admitted.warnings,
         [
-            r#"fs-group: fsGroup 101 added so that container "app" can read volume "tls""#,
+            r#"fs-group: fsGroup 101 (the image's group) added for the readers of volume "tls""#,
             r#"secret-mode: volume "tls": 0644 -> 0640, with fsGroup 101 so that container "app" can read it"#,
         ]
     );
@@ -221,7 +221,7 @@ fn never_rewrites_a_disk() {
         );
     }
     let stateful =
-        non_root().as_template_of(Kind::StatefulSet).with("spec: {volumeClaimTemplates: [{metadata: {name: data}}]}");
+        non_root().into_template_of(Kind::StatefulSet).with("spec: {volumeClaimTemplates: [{metadata: {name: data}}]}");
     stateful.strict().admit().denies(r#"on disk "data""#);
 }
 
@@ -256,7 +256,7 @@ fn leaves_the_group_to_openshift() {
     non_root().annotate("openshift.io/scc", "anyuid").admit().is_untouched().warns("which OpenShift assigns");
     let on_openshift = non_root().cluster(|cluster| cluster.openshift = true).strict();
     on_openshift.admit().denies("OpenShift");
-    on_openshift.as_template_of(Kind::Deployment).admit().is_untouched();
+    on_openshift.into_template_of(Kind::Deployment).admit().is_untouched();
 }
 
 #[test]
@@ -310,6 +310,13 @@ fn a_command_needs_execute() {
     runs("runAsUser: 5", "0500").denies("cannot run its command").denies("set mode 0750");
     runs("", "0640").denies("cannot run its command");
     runs("", "0500").is_silent();
+}
+
+#[test]
+fn a_volume_that_nothing_mounts_is_closed_only_at_strict() {
+    let unused = non_root().with("spec: {containers: [{name: app}]}");
+    unused.admit().is_silent();
+    assert_eq!(unused.strict().outcome(), (0o640, None));
 }
 
 #[test]

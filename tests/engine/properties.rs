@@ -124,7 +124,7 @@ fn a_workload_is_denied_exactly_when_its_pods_would_be() {
         let mut template = before.clone();
         let has_token = template.object.to_string().contains("kube-api-access");
         template.object["spec"]["automountServiceAccountToken"] = if has_token { Value::Null } else { false.into() };
-        let workload = template.as_template_of(Kind::Deployment).admit();
+        let workload = template.into_template_of(Kind::Deployment).admit();
         prop_assert_eq!(workload.denial.is_some(), after.denial.is_some(), "{:?} {:?}", workload.denial, after.denial);
         prop_assert!(!workload.patched);
         Ok(())

@@ -198,6 +198,18 @@ mod host_path {
     }
 
     #[test]
+    fn windows_paths_can_be_allowed() {
+        let allowed = |path: &str| {
+            let case = mounted(&format!("hostPath: {{path: '{path}', type: Directory}}"), "/m");
+            case.policy(r"hostPaths: [{prefix: 'C:\logs'}, {prefix: '\\.\pipe\csi'}, {prefix: /data}]")
+                .actions("host-path")
+                .is_empty()
+        };
+        assert_eq!([r"c:\Logs\app\", "C:/logs", r"\\.\pipe\csi"].map(allowed), [true; 3]);
+        assert_eq!([r"C:\logs2", r"C:\logs\..\Windows", r"/data/x\..\..\etc"].map(allowed), [false; 3]);
+    }
+
+    #[test]
     fn a_read_only_prefix_cannot_be_written_even_through_its_parent() {
         assert_eq!(
             [

@@ -150,7 +150,7 @@ impl Case {
     }
 
     /// The Pod as the template of a workload.
-    pub fn as_template_of(mut self, kind: Kind) -> Self {
+    pub fn into_template_of(mut self, kind: Kind) -> Self {
         let mut spec = json!({"template": {"metadata": self.object["metadata"], "spec": self.object["spec"]}});
         if kind == Kind::CronJob {
             spec = json!({"jobTemplate": {"spec": spec}});

@@ -6,6 +6,7 @@ pub mod lockout;
 pub mod merge;
 mod mode;
 pub mod nesting;
+pub mod offer;
 mod process;
 pub mod readers;
 

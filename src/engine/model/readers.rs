@@ -47,6 +47,11 @@ impl Obstacles {
         self.certain.is_none() && self.tolerated(level)
     }
 
+    /// Whether only the lack of an fsGroup stands in the way.
+    pub fn await_group(self, level: Level) -> bool {
+        matches!(self.certain, Some(Certain::NeedsFsGroup(_))) && self.tolerated(level)
+    }
+
     /// Whether the level would close the files despite the possible losses.
     pub fn tolerated(self, level: Level) -> bool {
         self.possible.is_none() || level == Level::Strict
@@ -181,12 +186,13 @@ fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
 }
 
 /// The containers that may read a file of the given volumes, or a copy of one, in the Pod's order.
-pub fn readers(model: &Model<'_>, is_given: impl Fn(usize) -> bool) -> Vec<usize> {
+pub fn readers(model: &Model<'_>, volumes: impl Iterator<Item = usize>) -> Vec<usize> {
     let shares = Shares::new(model);
     let mut reached = vec![false; model.pod.containers.len()];
     let mut crossed = vec![false; model.pod.volumes.len()];
+    volumes.for_each(|volume| crossed[volume] = true);
     let mut pending: Vec<usize> =
-        model.pod.mounts().filter(|it| is_given(it.volume_index)).map(|it| it.container_index).collect();
+        model.pod.mounts().filter(|it| crossed[it.volume_index]).map(|it| it.container_index).collect();
     while let Some(container) = pending.pop() {
         if std::mem::replace(&mut reached[container], true) {
             continue;

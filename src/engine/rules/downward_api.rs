@@ -91,7 +91,7 @@ fn check(model: &Model<'_>, run: &mut Run) {
                     run.fix(
                         pointer("resourceFieldRef"),
                         message,
-                        "in a volume, a resourceFieldRef must name its container",
+                        "add containerName, which a volume requires",
                         [change],
                     )
                 }

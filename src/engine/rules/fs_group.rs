@@ -1,10 +1,11 @@
 use super::{Rule, RuleId, secret_mode};
 use crate::engine::model::lockout::{self, Lockout};
-use crate::engine::model::readers::{self, Certain};
-use crate::engine::model::{FileKind, Identity, Model, Switch};
+use crate::engine::model::offer::{self, Blocker, Offer};
+use crate::engine::model::readers::{self, Possible};
+use crate::engine::model::{FileKind, Model, Switch};
 use crate::engine::run::{Purpose, Run};
-use crate::engine::view::{Change, Mounting, Place, Role, Volume, VolumeType, annotation_pointer};
-use crate::engine::{Mode, Severity, Stage, annotations};
+use crate::engine::view::{Change, Place, Role, annotation_pointer};
+use crate::engine::{Mode, Severity, annotations};
 use crate::policy::Setting;
 
 pub const RULE: Rule = Rule {
@@ -88,7 +89,7 @@ fn check_existing(model: &Model<'_>, run: &mut Run, group: i64) {
         let message = format!("fsGroup {group} is outside the policy's ranges");
         run.report(Severity::Fault, POINTER.into(), message, format!("choose one of {}", policy.describe_ranges()));
     }
-    if let Some((it, mode)) = kept_owner_only(model, |kind| kind == FileKind::Secret) {
+    if let Some((it, mode)) = offer::kept_owner_only(model, |kind| kind == FileKind::Secret) {
         let opened = Mode(mode.0 | 0o440);
         let message = format!("fsGroup {group} turns mode {mode} of volume {:?} into {opened}", it.volume.name);
         let help = format!(
@@ -100,47 +101,38 @@ fn check_existing(model: &Model<'_>, run: &mut Run, group: i64) {
 }
 
 fn add_if_needed(model: &Model<'_>, run: &mut Run) {
-    let lockouts = lockout::find(model, None);
-    // For each volume, a container that needs an fsGroup to read it, now or once it is closed.
-    let mut needs: Vec<Option<usize>> = vec![None; model.pod.volumes.len()];
+    let mut lockouts = lockout::find(model, None);
     let closes = matches!(run.setting(RuleId::SecretMode), None | Some(Setting::Fix));
-    if closes && (0..needs.len()).any(|volume| secret_mode::is_open(model, volume)) {
-        for (volume, obstacles) in readers::obstacles(model, None).into_iter().enumerate() {
-            if let Some(Certain::NeedsFsGroup(reader)) = obstacles.certain {
-                let wanted = secret_mode::is_open(model, volume) && secret_mode::needs_fs_group(obstacles, run);
-                needs[volume] = wanted.then_some(reader);
-            }
-        }
-    }
-    let mut in_need: Vec<bool> = needs.iter().map(Option::is_some).collect();
-    lockouts.iter().for_each(|lockout| in_need[lockout.at.volume_index] = true);
-    if !in_need.contains(&true) {
+    let to_close = if closes { secret_mode::waiting_for_group(model, run) } else { Vec::new() };
+    if lockouts.is_empty() && to_close.is_empty() {
         return;
     }
-
-    let offer = offer(model, run, |volume| in_need[volume]);
-    // With the rule set to `deny`, a lockout is denied and not fixed, but closing a secret may still bring its fsGroup.
-    let may_add = run.purpose != Purpose::Judge && run.setting(RuleId::FsGroup) != Some(Setting::Warn);
-    if let Some(&Offer { group, assumes }) = offer.as_ref().ok().filter(|_| may_add) {
-        let cured = lockouts.iter().find(|lockout| run.may_fix() && lockout.is_cured_by(model, group));
-        let helped = cured.map(|lockout| (lockout.at.container_index, lockout.at.volume_index)).or_else(|| {
-            let with_group = readers::obstacles(model, Some(group));
-            (0..needs.len()).find_map(|volume| {
-                Some((needs[volume]?, volume)).filter(|_| with_group[volume].allow_closing(run.level))
-            })
-        });
-        if let Some((container, volume)) = helped {
-            let (container, volume) = (model.container_name(container), &model.pod.volumes[volume].name);
-            let mut message =
-                format!("fsGroup {group} added so that container {container:?} can read volume {volume:?}");
-            message.extend(assumes.map(|switcher| {
-                format!("; strict assumes that container {:?} does not switch user", model.container_name(switcher))
-            }));
-            run.fix(POINTER.into(), message, "the kubelet writes these files as root", [Change::FsGroup(group)]);
-            return lockout::find(model, Some(group)).iter().for_each(|lockout| report(model, run, lockout, None));
-        }
+    let in_need = lockouts.iter().map(|lockout| lockout.at.volume_index).chain(to_close.iter().copied());
+    let mut offer = Some(offer::offer(model, run.level, in_need));
+    if let Some(Ok(Offer { group, origin, assumes })) = offer
+        && let Some(purpose) = purpose(model, run, group, &lockouts, &to_close)
+    {
+        let mut message = format!("fsGroup {group} ({origin}) added {purpose}");
+        message.extend(assumes.map(|switcher| secret_mode::assumption(model, Possible::MaySwitch(switcher))));
+        let help = "set securityContext.fsGroup, as the kubelet writes these files as root";
+        run.fix(POINTER.into(), message, help, [Change::FsGroup(group)]);
+        (lockouts, offer) = (lockout::find(model, Some(group)), None);
     }
-    lockouts.iter().for_each(|lockout| report(model, run, lockout, Some(&offer)));
+    lockouts.iter().for_each(|lockout| report(model, run, lockout, offer.as_ref()));
+}
+
+/// What the group is added for, in words. `None` where it would achieve nothing, or may not be added.
+fn purpose(model: &Model<'_>, run: &Run, group: i64, lockouts: &[Lockout<'_>], to_close: &[usize]) -> Option<String> {
+    if let Some(Lockout { at, .. }) = lockouts.iter().find(|it| run.may_fix() && it.is_cured_by(model, group)) {
+        return Some(format!("so that container {:?} can read volume {:?}", at.container.name, at.volume.name));
+    }
+    // With the rule set to `deny`, a lockout is denied and not fixed, but closing a secret still brings its fsGroup.
+    if run.purpose == Purpose::Judge || run.setting(RuleId::FsGroup) == Some(Setting::Warn) {
+        return None;
+    }
+    let with_group = readers::obstacles(model, Some(group));
+    let closable = to_close.iter().find(|&&volume| with_group[volume].allow_closing(run.level))?;
+    Some(format!("for the readers of volume {:?}", model.pod.volumes[*closable].name))
 }
 
 fn report(model: &Model<'_>, run: &mut Run, lockout: &Lockout<'_>, offer: Option<&Result<Offer, Blocker>>) {
@@ -164,136 +156,7 @@ fn report(model: &Model<'_>, run: &mut Run, lockout: &Lockout<'_>, offer: Option
         (_, Switch::Declared(group) | Switch::ByImage(group)) => {
             format!("it switches to group {group}: set fsGroup: {group}")
         }
-        _ => "give the owner and the group the right".into(),
+        _ => "give the owner and the group that right in the mode".into(),
     };
     run.report(severity, Place::Default.pointer(at.volume), message, help);
-}
-
-/// An fsGroup that can be added.
-pub(super) struct Offer {
-    pub group: i64,
-    /// A container that would lose its token if it switched user.
-    assumes: Option<usize>,
-}
-
-/// Why no fsGroup can be added.
-pub(super) enum Blocker {
-    OpenShift,
-    Disk { volume: usize },
-    OwnerOnly { container: usize, volume: usize },
-    TakesAway { container: usize, volume: usize },
-    OutOfRange(i64),
-    Unmapped(i64),
-}
-
-/// The fsGroup for the readers of the volumes in need, unless it would do harm.
-pub(super) fn offer(model: &Model<'_>, run: &Run, in_need: impl Fn(usize) -> bool) -> Result<Offer, Blocker> {
-    let pod = model.pod;
-    if model.context.facts.openshift() || pod.annotations().any(|(key, _)| key.starts_with("openshift.io/")) {
-        return Err(Blocker::OpenShift);
-    }
-    if let Some(volume) = pod.volumes.iter().position(is_rewritten) {
-        return Err(Blocker::Disk { volume });
-    }
-    if let Some((it, _)) = kept_owner_only(model, |kind| kind != FileKind::Issued) {
-        return Err(Blocker::OwnerOnly { container: it.container_index, volume: it.volume_index });
-    }
-    let group = choose(model, &readers::readers(model, in_need));
-    if !model.context.policy.fs_group.allows(group) {
-        return Err(Blocker::OutOfRange(group));
-    }
-    if pod.has_user_namespace && group > i64::from(u16::MAX) {
-        return Err(Blocker::Unmapped(group));
-    }
-
-    let mut assumes = None;
-    for it in pod.mounts() {
-        let classes = model.listing(it.volume_index).classes_in(it.mount);
-        let loses = |identity: Identity| {
-            let rights = |class, fs_group| identity.rights(model.stat(class, fs_group));
-            classes.iter().any(|&class| rights(class, None) & !rights(class, Some(group)) != 0)
-        };
-        let process = model.process(it.container_index);
-        let loses_later = process.after_switch().is_some_and(loses);
-        if process.at_start().any(loses) || loses_later && !run.is_strict() {
-            return Err(Blocker::TakesAway { container: it.container_index, volume: it.volume_index });
-        }
-        assumes = assumes.or(loses_later.then_some(it.container_index));
-    }
-    Ok(Offer { group, assumes })
-}
-
-fn choose(model: &Model<'_>, readers: &[usize]) -> i64 {
-    let policy = &model.context.policy.fs_group;
-    let mut processes = readers.iter().map(|&reader| model.process(reader));
-    let by_image = processes.clone().find_map(|process| match process.switch {
-        Switch::ByImage(group) => Some(group),
-        _ => None,
-    });
-    let first = processes.next().and_then(|process| process.group).filter(|&group| group > 0 && policy.allows(group));
-    let shared = first.filter(|_| processes.all(|process| process.group == first));
-    annotations::fs_group(model.pod)
-        .and_then(Result::ok)
-        .or(by_image)
-        .or(shared)
-        .unwrap_or_else(|| policy.default_group())
-}
-
-/// Whether an fsGroup may make the kubelet change the group and mode of every file that the volume already holds.
-/// A type that volwarden does not know might be a disk.
-fn is_rewritten(volume: &Volume<'_>) -> bool {
-    let untouched = matches!(volume.kind, Some(VolumeType::EmptyDir | VolumeType::HostPath | VolumeType::Nfs));
-    !(untouched || volume.is_read_only() || volume.attached && !volume.mounted)
-}
-
-/// A mount through which a container that may be root has an owner-only file, and that file's mode.
-fn kept_owner_only<'p>(model: &Model<'p>, counts: impl Fn(FileKind) -> bool) -> Option<(Mounting<'p>, Mode)> {
-    model.pod.mounts().filter(|it| model.process(it.container_index).may_be_root()).find_map(|it| {
-        let classes = model.listing(it.volume_index).classes_in(it.mount);
-        classes.iter().find(|class| counts(class.kind) && class.mode.is_owner_only()).map(|class| (it, class.mode))
-    })
-}
-
-impl Blocker {
-    /// The end of a sentence that has just said that an fsGroup is needed.
-    pub fn describe(&self, model: &Model<'_>) -> String {
-        let volume_name = |volume: usize| &model.pod.volumes[volume].name;
-        match *self {
-            Self::OpenShift => "which OpenShift assigns: use an SCC that sets one, or set it yourself".into(),
-            Self::Disk { volume } => {
-                format!(
-                    "which would change every file on disk {:?}: set fsGroup yourself if that data can bear it",
-                    volume_name(volume)
-                )
-            }
-            Self::OwnerOnly { container, volume } => format!(
-                "which would open the owner-only files of volume {:?} in container {:?}: set fsGroup yourself if they may be group-readable",
-                volume_name(volume),
-                model.container_name(container)
-            ),
-            Self::TakesAway { container, volume } => {
-                let classes = &model.listing(volume).classes;
-                let lost = match classes.iter().any(|class| class.kind == FileKind::Issued) {
-                    true => "its token if it switches user: set runAsNonRoot: true on it".into(),
-                    false => {
-                        format!("rights to volume {:?}: give the group all that \"other\" has", volume_name(volume))
-                    }
-                };
-                format!("which would cost container {:?} {lost}", model.container_name(container))
-            }
-            Self::OutOfRange(group) => {
-                format!(
-                    "and {group} is outside the policy's ranges: set one of {}",
-                    model.context.policy.fs_group.describe_ranges()
-                )
-            }
-            Self::Unmapped(group) => format!("and hostUsers: false does not map {group}: set one below 65536"),
-        }
-    }
-
-    /// On OpenShift a template's Pods get their fsGroup later, so its absence is no ground for a denial yet.
-    pub fn severity(&self, model: &Model<'_>) -> Severity {
-        let comes_later = model.context.facts.openshift() && model.context.stage != Stage::Pod;
-        if comes_later { Severity::Advice } else { Severity::Fault }
-    }
 }

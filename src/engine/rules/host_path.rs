@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     at_strict: "deny; warn of a missing type",
     what: "Finds a hostPath that is not under a prefix in the policy's `hostPaths`, which is empty by default, or that is \
 mounted writable where its entry says `readOnly`. Paths are cleaned and compared by component, `/var/run` counts as \
-`/run`, and the longest prefix decides. A writable mount may not hold a read-only prefix either.
+`/run`, and the longest prefix decides. Windows paths, such as `C:\\logs`, are compared without case. A writable mount may not hold a read-only prefix either.
 
 A container runtime's socket, or a folder that holds one, is named as such. A read-only mount does not stop anyone \
 from using a socket, so a `readOnly` entry allows one only if its prefix is exactly the path that the Pod gives.
@@ -62,7 +62,11 @@ const RUNTIME_SOCKETS: [&str; 9] = [
 
 /// The path that the node opens: clean, and with the links that every node has followed.
 fn on_node(written: &str) -> Cow<'_, str> {
-    let cleaned = path::absolute(written);
+    if path::is_windows(written) {
+        return path::absolute(&written.replace('\\', "/").to_lowercase()).into_owned().into();
+    }
+    // Linux reads `\..` as part of a name and Windows as a step up, so such a path may be anywhere.
+    let cleaned = path::absolute(if written.contains("\\..") { "/" } else { written });
     let mut rest = &*cleaned;
     // `/proc/PID/root` is a link to the root, and so is the same under a thread.
     while let Some(process) = path::within(rest, "/proc")

@@ -62,7 +62,7 @@ fn check(model: &Model<'_>, run: &mut Run) {
                     run.fix(
                         pointer,
                         message,
-                        "an octal mode needs its leading zero",
+                        "write it with a leading zero, or in JSON as its decimal value",
                         [Change::Mode { volume: index, place, mode }],
                     )
                 }

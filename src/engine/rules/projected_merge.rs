@@ -237,7 +237,7 @@ impl<'m, 'p> Merger<'m, 'p> {
                 let (name, changes) = self.changes(container, folder, members, projected, shareable);
                 let message =
                     format!("volumes {volumes} of container {owner:?} -> projected volume {name:?} at {at:?}");
-                run.fix(pointer, message, "one projected volume holds the same files", changes)
+                run.fix(pointer, message, "make them sources of one projected volume", changes)
             }
             planned => {
                 let state = match form {

@@ -1,9 +1,11 @@
-use super::fs_group::{self, Blocker, Offer};
+use std::cell::LazyCell;
+
 use super::{Rule, RuleId};
 use crate::engine::model::Model;
+use crate::engine::model::offer::{self, Blocker, Offer};
 use crate::engine::model::readers::{self, Certain, Obstacles, Possible};
 use crate::engine::run::Run;
-use crate::engine::view::{Change, Place, Projection, SourceKind};
+use crate::engine::view::{Change, Place, Projection, SourceKind, Volume};
 use crate::engine::{Mode, Severity, annotations};
 
 pub const RULE: Rule = Rule {
@@ -12,7 +14,7 @@ pub const RULE: Rule = Rule {
     at_safe: "fix or warn",
     at_strict: "fix or deny",
     what: "Finds files of a Secret, mounted directly or through a projected volume, whose mode lets \"other\" read. \
-        That is every Secret mounted with the default mode, 0644. It does not apply on Windows.",
+        That is every Secret mounted with the default mode, 0644. `safe` passes over a volume that nothing mounts. It does not apply on Windows.",
     why: "Every process in the container can read such a file, whichever user it runs as, and programs such as \
         PostgreSQL refuse a key that is this open.",
     bad: "\
@@ -58,16 +60,18 @@ container that can `chown` it in a shared volume.
 
 fn check(model: &Model<'_>, run: &mut Run) {
     let pod = model.pod;
-    if !(0..pod.volumes.len()).any(|volume| is_open(model, volume)) {
+    let open_volumes: Vec<_> = open_volumes(model, run).collect();
+    if open_volumes.is_empty() {
         return;
     }
     let obstacles = readers::obstacles(model, pod.fs_group());
     let without_group = run.was_fixed_by(RuleId::FsGroup).then(|| readers::obstacles(model, None));
-    let needs_group = |volume: usize| is_open(model, volume) && needs_fs_group(obstacles[volume], run);
-    let offer = (0..pod.volumes.len()).any(needs_group).then(|| fs_group::offer(model, run, needs_group));
+    let mut waiting =
+        open_volumes.iter().map(|&(index, ..)| index).filter(|&it| obstacles[it].await_group(run.level)).peekable();
+    let offer = waiting.peek().is_some().then(|| offer::offer(model, run.level, waiting));
     let limit = model.context.policy.secret_mode.0;
 
-    for (index, volume, projection) in pod.projections().filter(|&(index, ..)| is_open(model, index)) {
+    for (index, volume, projection) in open_volumes {
         let changes = closing(projection, limit);
         let pointer = changes.first().map_or(Place::Default, |&(place, _)| place).pointer(volume);
         let open = model.listing(index).classes.iter().find(|class| class.is_open_secret());
@@ -82,7 +86,7 @@ fn check(model: &Model<'_>, run: &mut Run) {
             }
             message.extend(obstacles[index].possible.map(|possible| assumption(model, possible)));
             let changes = changes.into_iter().map(|(place, mode)| Change::Mode { volume: index, place, mode });
-            run.fix(pointer, message, "any user could read these secret files", changes);
+            run.fix(pointer, message, "set this mode on the volume, or any user can read the secret", changes);
         } else {
             let message = format!("volume {:?}: mode {open} lets any user read the secret", volume.name);
             let (severity, help) = way_out(model, run, obstacles[index], offer.as_ref(), closed);
@@ -91,16 +95,22 @@ fn check(model: &Model<'_>, run: &mut Run) {
     }
 }
 
-/// A mode that the API would refuse is left alone: overwriting it would hide the API's error.
-pub(super) fn is_open(model: &Model<'_>, volume: usize) -> bool {
-    !model.pod.on_windows
-        && model.listing(volume).classes.iter().any(|class| class.is_open_secret())
-        && model.pod.volumes[volume].projection().is_some_and(Projection::modes_are_valid)
+/// The volumes with secret files that any user can read.
+fn open_volumes<'p>(model: &Model<'p>, run: &Run) -> impl Iterator<Item = (usize, &'p Volume<'p>, &'p Projection<'p>)> {
+    model.pod.projections().filter(|&(index, volume, projection)| {
+        // An unmounted volume has no files, until an ephemeral container mounts it.
+        (volume.mounted || run.is_strict())
+            && !model.pod.on_windows
+            && model.listing(index).classes.iter().any(|class| class.is_open_secret())
+            // Overwriting a mode that the API would refuse would hide the API's error.
+            && projection.modes_are_valid()
+    })
 }
 
-/// Whether only the lack of an fsGroup keeps the volume open.
-pub(super) fn needs_fs_group(obstacles: Obstacles, run: &Run) -> bool {
-    matches!(obstacles.certain, Some(Certain::NeedsFsGroup(_))) && obstacles.tolerated(run.level)
+/// The volumes that only the lack of an fsGroup keeps open.
+pub(super) fn waiting_for_group(model: &Model<'_>, run: &Run) -> Vec<usize> {
+    let obstacles = LazyCell::new(|| readers::obstacles(model, None));
+    open_volumes(model, run).map(|(index, ..)| index).filter(|&index| obstacles[index].await_group(run.level)).collect()
 }
 
 /// The modes to write so that the secret files close, and as few others as can be.
@@ -124,7 +134,7 @@ fn closing(projection: &Projection<'_>, limit: Mode) -> Vec<(Place, Mode)> {
     closes_default.then(|| (Place::Default, default.narrowed(limit))).into_iter().chain(items).collect()
 }
 
-fn assumption(model: &Model<'_>, possible: Possible) -> String {
+pub(super) fn assumption(model: &Model<'_>, possible: Possible) -> String {
     match possible {
         Possible::MaySwitch(container) | Possible::EndsInOtherGroup { container, .. } => {
             format!("; strict assumes that container {:?} does not switch user", model.container_name(container))

@@ -122,7 +122,7 @@ fn withhold(model: &Model<'_>, run: &mut Run) {
     run.fix(
         POINTER.into(),
         message,
-        "to settle it in the manifest, set automountServiceAccountToken to false or true",
+        "set automountServiceAccountToken to false, or to true if the Pod reads it",
         changes,
     );
 }
