@@ -17,6 +17,7 @@ pub use self::facts::{Account, Data, DataKind, Facts, Lookup, NoFacts};
 pub use self::finding::{Action, Edit, Finding, Severity, edits};
 pub use self::grants::{Grantee, RoleRef, Subject};
 pub use self::model::Mode;
+use self::model::api_token;
 pub use self::rules::{Rule, RuleId, late_binding};
 use self::run::Purpose;
 pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType};
@@ -58,7 +59,6 @@ pub fn review(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
 
 /// What is wrong with the Pod as it stands, when nothing can be fixed any more.
 pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
-    foresee(pod, context);
     run::run(pod, context, Purpose::Judge)
 }
 
@@ -68,10 +68,15 @@ pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     run::run(pod, context, Purpose::Mend)
 }
 
-/// Gives the view the token volume that the API server will add, unless it has had its turn.
+/// Gives the view the token that the API server has yet to mount.
 fn foresee(pod: &mut Pod<'_>, context: &Context<'_>) {
+    // At admission it has had its turn, and takes another for the containers that an earlier webhook added.
+    let changes = match context.stage {
+        Stage::Pod => api_token::ApiVolume::find(pod).map(|api| api.mount_everywhere(pod)).unwrap_or_default(),
+        _ => api_token::automount(pod),
+    };
     let by_account = || context.facts.account(context.namespace, &pod.account)?.automount;
-    if context.stage != Stage::Pod && !pod.claims_to_be_mirror() && pod.automount.or_else(by_account) != Some(false) {
-        pod.foresee(model::api_token::automount(pod));
+    if !changes.is_empty() && !pod.claims_to_be_mirror() && pod.automount.or_else(by_account) != Some(false) {
+        pod.foresee(changes);
     }
 }

@@ -31,26 +31,24 @@ pub struct Run {
     changes: Vec<(usize, Change)>,
 }
 
+/// Only requests that undo each other need more.
+const MOST_REPEATS: usize = 16;
+
 pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, purpose: Purpose) -> Vec<Finding> {
     if context.level == Level::Ignore {
         return Vec::new();
     }
     let mut run = Run::new(pod, context, purpose);
-    let passes = FIX_ORDER.iter().flat_map(|&id| id.rule().passes.iter().map(move |pass| (id, pass)));
-    let mut passes = passes.peekable();
-    while passes.peek().is_some() {
-        // One model serves until a pass changes the Pod.
-        let model = Model::new(pod, context);
-        while let Some((id, pass)) = passes.next_if(|_| run.changes.is_empty()) {
-            if run.setting(id) != Some(Setting::Ignore) {
-                run.rule = id;
-                pass(&model, &mut run);
-            }
-        }
-        drop(model);
+    let mut rules = FIX_ORDER.into_iter();
+    let mut repeats = 0..MOST_REPEATS;
+    let mut again = None;
+    while let Some(changer) = run.until_a_change(&Model::new(pod, context), again.into_iter().chain(&mut rules)) {
         let mut editor = pod.edit();
         run.changes.drain(..).for_each(|(finding, change)| editor.apply(change, &mut run.findings[finding].edits));
         editor.finish();
+        // One merge can clear the way for another, and a second call must find nothing left to do.
+        again = (changer == RuleId::ProjectedMerge && repeats.next().is_some()).then_some(changer);
+        run.findings.retain(|finding| Some(finding.rule) != again || finding.action == Action::Fix);
     }
     if context.level == Level::Audit {
         run.findings.iter_mut().for_each(only_tell);
@@ -84,6 +82,22 @@ impl Run {
             }
         }
         Self { purpose, level, settings, rule: FIX_ORDER[0], findings: Vec::new(), changes: Vec::new() }
+    }
+
+    /// Runs rules on one state of the Pod, and stops at the first that asks for changes.
+    fn until_a_change(&mut self, model: &Model<'_>, mut rules: impl Iterator<Item = RuleId>) -> Option<RuleId> {
+        rules.find(|&rule| {
+            if self.setting(rule) != Some(Setting::Ignore) {
+                self.rule = rule;
+                (rule.rule().check)(model, self);
+            }
+            self.has_changes()
+        })
+    }
+
+    /// Whether the current rule has asked for changes.
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
     }
 
     pub fn setting(&self, rule: RuleId) -> Option<Setting> {
@@ -120,7 +134,7 @@ impl Run {
         self.record(action, severity, pointer, message, help.into())
     }
 
-    /// Records a fix, which is made when the pass is over.
+    /// Records a fix, which is made when the rule returns.
     pub fn fix(
         &mut self,
         pointer: String,

@@ -64,6 +64,22 @@ fn a_request_gathers_and_moves() {
 }
 
 #[test]
+fn one_request_can_clear_the_way_for_another() {
+    let admitted = two(CONF, LISTED, APART).annotate("volwarden/project", "/etc/other: a; /etc/third: b").admit();
+    let paths: Vec<_> =
+        entries(admitted.get("/containers/0/volumeMounts")).iter().map(|mount| &mount["mountPath"]).collect();
+    assert_eq!(paths, ["/etc/other", "/etc/third"]);
+    assert_eq!(admitted.warnings.len(), 2);
+}
+
+#[test]
+fn a_request_inside_a_merged_volume_is_still_met() {
+    let admitted = two(CONF, LISTED, SAME).annotate("volwarden/project", "/etc/app/sub: b").strict().admit();
+    assert_eq!(*admitted.get("/volumes/0/projected/sources/1/configMap/items/0/path"), "sub/more.conf");
+    Case { object: admitted.object, ..pod("{}") }.strict().admit().is_silent();
+}
+
+#[test]
 fn a_bad_request_is_named_and_changes_nothing() {
     let problems = [
         ("a, b", "has no colon"),

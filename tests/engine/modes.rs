@@ -243,9 +243,9 @@ fn warns_of_an_existing_fs_group_that_opens_such_a_key() {
 
 #[test]
 fn safe_does_not_cost_a_switching_container_its_token() {
-    let mut case = non_root().with("spec: {automountServiceAccountToken: true}");
+    let mut case = non_root().with("spec: {automountServiceAccountToken: true}").with_token();
+    // As an injector adds it: the API server mounts the token only after all webhooks have had their turn.
     push(&mut case.object["spec"]["containers"], yaml("{name: side}"));
-    let case = case.with_token();
     case.admit().is_untouched().warns(r#"would cost container "side" its token"#);
     case.clone().strict().admit().warns(r#"strict assumes that container "side" does not switch user"#);
     assert_eq!(case.annotate("volwarden/fs-group", "101").outcome(), (0o640, Some(101)));

@@ -117,6 +117,14 @@ fn validate_does_not_deny_a_token_that_mutate_had_to_leave() {
     case.policy("rules: {token-automount: deny}").admit().denies("set automountServiceAccountToken: false");
 }
 
+#[test]
+fn an_earlier_sidecar_gets_the_mount_that_the_api_server_would_have_added() {
+    let mut case = plain().with_token();
+    push(&mut case.object["spec"]["containers"], yaml("{name: side}"));
+    assert_eq!(*case.admit().get("/containers/1/volumeMounts/0/mountPath"), TOKEN_FOLDER);
+    assert_eq!(*case.strict().admit().get("/containers/1"), yaml("{name: side}"));
+}
+
 /// The Pod after a first call and a later webhook's sidecar.
 fn injected_after(first: Case, sidecar: &str) -> Admitted {
     let mut object = first.admit().object;

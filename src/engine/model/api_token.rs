@@ -25,6 +25,10 @@ impl ApiVolume {
         Self::shaped(named.volume_index, named.volume)
     }
 
+    pub fn mount_everywhere(self, pod: &Pod<'_>) -> Vec<Change> {
+        mount_everywhere(pod, &pod.volumes[self.volume].name)
+    }
+
     fn shaped(index: usize, volume: &Volume<'_>) -> Option<Self> {
         let sources = &volume.projection().filter(|_| volume.kind == Some(VolumeType::Projected))?.sources;
         let token = sources.iter().position(is_api_token);
@@ -60,7 +64,7 @@ fn unserved<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = usize> + 'p {
 }
 
 /// Mounts the named volume where the API server would.
-pub fn mount_everywhere(pod: &Pod<'_>, name: &str) -> Vec<Change> {
+fn mount_everywhere(pod: &Pod<'_>, name: &str) -> Vec<Change> {
     unserved(pod).map(|container| Change::AddMount { container, name: name.into(), path: TOKEN_FOLDER }).collect()
 }
 

@@ -4,6 +4,7 @@ pub mod api_token;
 mod listing;
 pub mod lockout;
 pub mod merge;
+pub mod merger;
 mod mode;
 pub mod nesting;
 pub mod offer;

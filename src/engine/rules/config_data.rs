@@ -49,7 +49,7 @@ spec:
     - {name: notifier, image: notifier, envFrom: [{configMapRef: {name: mail}}]}
 ",
     fix: "None: volwarden changes Pods, and never their data.",
-    passes: &[check],
+    check,
 };
 
 const SIZE_LIMIT: usize = 1 << 20;

@@ -40,7 +40,7 @@ spec:
 ",
     fix: "`containerName` is filled in where only one container can be meant: the Pod has one, and no init container \
         mounts the volume.",
-    passes: &[check],
+    check,
 };
 
 fn offers_field(path: &str) -> bool {

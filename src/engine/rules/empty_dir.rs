@@ -40,7 +40,7 @@ spec:
     - {name: spool, emptyDir: {medium: Memory, sizeLimit: 64Mi}}
 ",
     fix: "None: only the author knows how much the Pod writes.",
-    passes: &[check],
+    check,
 };
 
 fn check(model: &Model<'_>, run: &mut Run) {

@@ -56,7 +56,7 @@ It applies to the whole Pod, so it is not added, at any level:
 - where the value is outside `fsGroup.ranges`, or outside the Pod's user namespace.
 
 At `safe` it is also not added where it would lock a container that may switch user out of its token.",
-    passes: &[check],
+    check,
 };
 
 const POINTER: &str = "/spec/securityContext/fsGroup";

@@ -11,8 +11,8 @@ pub const RULE: Rule = Rule {
     at_strict: "warn",
     what: "Finds a ConfigMap, Secret, downward API or projected volume mounted over `/etc`, `/usr`, `/bin` or another \
         system folder, or over the container's own command where the volume is known not to supply it.",
-    why: "A mount replaces the folder; it does not add to it. Over `/etc` it takes away `passwd`, the certificates and the \
-        linker's configuration, and the container fails to start.",
+    why: "A mount replaces the folder; it does not add to it. Over `/etc` the container cannot start at all, because the \
+        runtime cannot put `hosts` and `resolv.conf` into a read-only volume.",
     bad: "\
 apiVersion: v1
 kind: Pod
@@ -36,7 +36,7 @@ spec:
     - {name: conf, configMap: {name: conf}}
 ",
     fix: "None: the program has to be told where its files have gone.",
-    passes: &[check],
+    check,
 };
 
 const SYSTEM_FOLDERS: [&str; 22] = [

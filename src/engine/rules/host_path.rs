@@ -45,7 +45,7 @@ spec:
     - {name: cache, emptyDir: {sizeLimit: 1Gi}}
 ",
     fix: "None. For node agents, allow their paths in `hostPaths`, or set the rule to `ignore` in an override.",
-    passes: &[check],
+    check,
 };
 
 const RUNTIME_SOCKETS: [&str; 9] = [

@@ -49,7 +49,7 @@ spec:
     - {name: conf, configMap: {name: conf, items: [{key: web.conf, path: web.conf}]}}
 ",
     fix: "None. It is never denied by default, because the object may be applied a moment after the Pod.",
-    passes: &[check],
+    check,
 };
 
 /// Kubernetes puts it into every namespace, a moment after the namespace is made.

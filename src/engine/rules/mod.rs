@@ -60,8 +60,7 @@ pub struct Rule {
     pub good: &'static str,
     /// When volwarden fixes it, and why that is safe.
     pub fix: &'static str,
-    /// Each pass sees the changes of the one before.
-    pub(super) passes: &'static [fn(&Model<'_>, &mut Run)],
+    pub(super) check: fn(&Model<'_>, &mut Run),
 }
 
 /// The order in which the rules run, each on the Pod as the earlier ones left it. Modes are settled last,

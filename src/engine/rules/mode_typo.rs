@@ -38,7 +38,7 @@ spec:
     fix: "The digits are read as octal. `safe` does so only above 511, where the Pod could not have been created, \
         because a running Pod may depend on the mode that it really has. `strict` does so for all, and denies a number \
         that is no mode in either base.",
-    passes: &[check],
+    check,
 };
 
 /// The numbers that the API accepts although they are sensible only as octal.

@@ -57,11 +57,16 @@ spec:
           - configMap: {name: theme, items: [{key: style.css, path: style.css}]}
 ",
     fix: "None: only the author knows which file should be where.",
-    passes: &[in_volumes, between_mounts],
+    check,
 };
 
 /// From this version on, the API server itself warns of items whose paths overlap.
 const API_WARNS_FROM: u32 = 32;
+
+fn check(model: &Model<'_>, run: &mut Run) {
+    in_volumes(model, run);
+    between_mounts(model, run);
+}
 
 fn in_volumes(model: &Model<'_>, run: &mut Run) {
     let context = model.context;

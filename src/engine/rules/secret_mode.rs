@@ -55,7 +55,7 @@ container that can `chown` it in a shared volume.
 - The Pod has, or can be given, the fsGroup that its readers need.
 
 `strict` assumes the first two, says so in its warning, and denies the Pod where the third fails.",
-    passes: &[check],
+    check,
 };
 
 fn check(model: &Model<'_>, run: &mut Run) {

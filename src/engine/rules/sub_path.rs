@@ -42,7 +42,7 @@ spec:
     - {name: ca, configMap: {name: ca}}
 ",
     fix: "None: mounting the whole volume would hide whatever else the image has in that folder.",
-    passes: &[check],
+    check,
 };
 
 fn check(model: &Model<'_>, run: &mut Run) {

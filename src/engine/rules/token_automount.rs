@@ -48,7 +48,7 @@ the token's volume elsewhere. If a later webhook adds such a mark, the token is 
 
 `check --fix` writes the field only at `strict`, because in a manifest it removes `ca.crt` and `namespace` too; and, \
 without `--cluster`, only for the `default` account.",
-    passes: &[check],
+    check,
 };
 
 const POINTER: &str = "/spec/automountServiceAccountToken";
@@ -106,15 +106,25 @@ fn withhold(model: &Model<'_>, run: &mut Run) {
         return;
     }
     let mut changes = vec![Change::Automount(false)];
-    if run.is_strict() {
-        for (container, owner) in pod.containers.iter().enumerate() {
-            let mounts = (0..owner.mounts.len()).filter(|&mount| owner.mounts[mount].volume == Some(volume));
-            changes.extend(mounts.map(|mount| Change::RemoveMount { container, mount }));
+    for (container, owner) in pod.containers.iter().enumerate() {
+        for (index, mount) in owner.mounts.iter().enumerate().filter(|(_, mount)| mount.volume == Some(volume)) {
+            let removal = Change::RemoveMount { container, mount: index };
+            if run.is_strict() {
+                changes.push(removal);
+            } else if context.stage == Stage::Pod && mount.slot.is_none() {
+                // An earlier webhook added this container, and the API server will no longer give it the mount.
+                changes.extend([
+                    removal,
+                    Change::AddMount { container, name: mount.name.to_string(), path: TOKEN_FOLDER },
+                ]);
+            }
         }
-        changes.push(Change::RemoveVolume(volume));
-    } else {
-        changes.push(Change::RemoveSource { volume, source: token });
     }
+    changes.push(if run.is_strict() {
+        Change::RemoveVolume(volume)
+    } else {
+        Change::RemoveSource { volume, source: token }
+    });
     let message = format!(
         "API token removed, as ServiceAccount {:?} has no RBAC grants; automountServiceAccountToken: true keeps it",
         pod.account
@@ -143,7 +153,7 @@ fn revisit(model: &Model<'_>, run: &mut Run) {
         return;
     }
     // The API server adds no mounts once the field is false, so containers that came since have none.
-    let mounts = found.map(|api| api_token::mount_everywhere(pod, &pod.volumes[api.volume].name)).unwrap_or_default();
+    let mounts = found.map(|api| api.mount_everywhere(pod)).unwrap_or_default();
     if shows_reader(pod, found.map(|api| api.volume)) {
         let token = found.map_or_else(|| api_token::automount(pod), |api| vec![api_token::refill(api.volume)]);
         let changes = [Change::Automount(true)].into_iter().chain(token).chain(mounts);

@@ -38,7 +38,7 @@ spec:
     - {name: uploads, persistentVolumeClaim: {claimName: uploads}}
 ",
     fix: "None: the data has to move. The message names the replacement.",
-    passes: &[check],
+    check,
 };
 
 /// For a type that is on its way out: the minor version from which it does not work, if there is one, and the way out.

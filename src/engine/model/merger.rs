@@ -1,0 +1,135 @@
+//! The bookkeeping of merges on one state of a Pod: names, shared volumes, and originals that lose their last mount.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::Model;
+use super::api_token::ApiVolume;
+use super::merge::{self, Member, Refusal};
+use crate::engine::path;
+use crate::engine::view::Change;
+
+pub const NAME_PREFIX: &str = "merged-";
+/// Each container may get its own copy of a volume's items, so their total needs a bound.
+pub const MOST_ITEMS: usize = 50_000;
+
+pub struct Merger<'m, 'p> {
+    pub model: &'m Model<'p>,
+    api_volume: Option<usize>,
+    /// How many mounts each volume has left.
+    mounts_left: Vec<usize>,
+    names: HashSet<String>,
+    /// The volumes made so far, by their JSON, for containers that need the same.
+    made: HashMap<String, String>,
+    /// For each container, its mounts in the order of their paths.
+    sorted: HashMap<usize, Vec<usize>>,
+    items_left: usize,
+}
+
+impl<'m, 'p> Merger<'m, 'p> {
+    pub fn new(model: &'m Model<'p>) -> Self {
+        let mut mounts_left = vec![0; model.pod.volumes.len()];
+        model.pod.mounts().for_each(|it| mounts_left[it.volume_index] += 1);
+        let taken = model.pod.volumes.iter().filter(|volume| volume.name.starts_with(NAME_PREFIX));
+        Self {
+            model,
+            api_volume: ApiVolume::find(model.pod).map(|api| api.volume),
+            mounts_left,
+            names: taken.map(|volume| volume.name.to_string()).collect(),
+            made: HashMap::new(),
+            sorted: HashMap::new(),
+            items_left: MOST_ITEMS,
+        }
+    }
+
+    /// `None` for a volume of another type, and for the API token's, which others know by its shape.
+    pub fn member<'s>(&self, container: usize, index: usize, subfolder: &'s str) -> Option<Member<'s>>
+    where
+        'p: 's,
+    {
+        let mount = &self.model.pod.containers[container].mounts[index];
+        let volume = self.model.pod.volume_of(mount).filter(|_| mount.volume != self.api_volume)?;
+        Some(Member { index, mount, volume, projection: volume.projection()?, subfolder })
+    }
+
+    /// The merged volume, and whether other containers may use it too. The kubelet makes the folders for nested
+    /// mounts in the volume itself, where every container would see them.
+    pub fn plan<'s>(
+        &mut self,
+        container: usize,
+        folder: &str,
+        members: &[Member<'s>],
+        requested: bool,
+    ) -> Result<(Value, bool), Refusal<'s>>
+    where
+        'p: 's,
+    {
+        let sources = members.iter().flat_map(|member| &member.projection.sources);
+        for source in sources {
+            self.items_left = self.items_left.checked_sub(1 + source.items.len()).ok_or(Refusal::TooLarge)?;
+        }
+        let mounts = &self.model.pod.containers[container].mounts;
+        let sorted = self.sorted.entry(container).or_insert_with(|| {
+            let mut sorted: Vec<usize> = (0..mounts.len()).collect();
+            sorted.sort_by(|&a, &b| path::compare(&mounts[a].path, &mounts[b].path));
+            sorted
+        });
+        let from = sorted.partition_point(|&mount| path::compare(&mounts[mount].path, folder).is_lt());
+        let inside =
+            sorted[from..].iter().map_while(|&mount| Some((mount, path::within(&mounts[mount].path, folder)?)));
+        let merged: HashSet<usize> = members.iter().map(|member| member.index).collect();
+        let neighbours: Vec<_> =
+            inside.filter(|(mount, _)| !merged.contains(mount)).map(|(mount, inner)| (&mounts[mount], inner)).collect();
+        // A single file cannot be mounted inside a read-only volume, so none may be moved around one.
+        if let Some((mount, _)) = neighbours.iter().find(|(mount, _)| requested && !mount.is_whole()) {
+            return Err(Refusal::InTheWay(mount));
+        }
+        let projected = merge::merge(self.model, members, &neighbours, requested)?;
+        Ok((projected, neighbours.is_empty()))
+    }
+
+    /// The merged volume's name, and the changes that put it in the members' place.
+    pub fn changes(
+        &mut self,
+        container: usize,
+        folder: &str,
+        members: &[Member<'_>],
+        projected: Value,
+        shareable: bool,
+    ) -> (String, Vec<Change>) {
+        let mut changes = Vec::new();
+        let content = shareable.then(|| projected.to_string());
+        let name = content.as_ref().and_then(|content| self.made.get(content).cloned()).unwrap_or_else(|| {
+            let name = self.new_name(&members[0].volume.name);
+            changes.push(Change::AddVolume(json!({"name": name, "projected": projected})));
+            self.made.extend(content.map(|content| (content, name.clone())));
+            name
+        });
+        let kept = members.iter().find(|member| *member.mount.path == *folder).unwrap_or(&members[0]);
+        let path = (*kept.mount.path != *folder).then(|| folder.to_owned());
+        changes.push(Change::Remount { container, mount: kept.index, name: name.clone(), path });
+        for member in members {
+            changes
+                .extend((member.index != kept.index).then_some(Change::RemoveMount { container, mount: member.index }));
+            if let Some(volume) = member.mount.volume {
+                self.mounts_left[volume] -= 1;
+                changes.extend((self.mounts_left[volume] == 0).then_some(Change::RemoveVolume(volume)));
+            }
+        }
+        (name, changes)
+    }
+
+    /// A DNS label, as a volume's name must be, that no other volume has.
+    fn new_name(&mut self, first_member: &str) -> String {
+        let stem = first_member.trim_start_matches(NAME_PREFIX);
+        let stem = stem[..stem.floor_char_boundary(48)].trim_end_matches('-');
+        let mut name = format!("{NAME_PREFIX}{stem}");
+        let mut number = self.names.len();
+        while !self.names.insert(name.clone()) {
+            number += 1;
+            name = format!("{NAME_PREFIX}{stem}-{number}");
+        }
+        name
+    }
+}

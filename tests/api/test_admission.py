@@ -1,0 +1,300 @@
+"""Pods, workloads and bindings through a real API server."""
+
+import json
+import sys
+
+import pytest
+import yaml
+
+from lab import ROOT, reviews, stub
+from lab import webhook as lab_webhook
+from lab.cluster import control_plane, manifest
+from lab.process import eventually, run
+from lab.workloads import WORKLOADS, pod_of
+
+ENVOY = yaml.safe_load((ROOT / "examples/envoy-sidecar.yaml").read_text())
+POLICY = {
+    "hostPaths": [
+        {"prefix": "/var/log", "readOnly": True},
+        {"prefix": "/data"},
+        {"prefix": "/data/keys", "readOnly": True},
+    ],
+    "overrides": [{"namespaces": ["guarded-*"], "rules": {"sub-path": "deny"}}],
+}
+SECRET = "secret: {secretName: s}"
+DISK = {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}
+
+
+@pytest.fixture(scope="module")
+def webhook(cluster, binary):
+    with lab_webhook.volwarden(cluster, POLICY, arguments=["--watch-config-maps"]) as server:
+        yield server
+
+
+@pytest.fixture
+def at(namespace, webhook):
+    """Like `namespace`, once volwarden has seen the namespace's account."""
+
+    def make(level, name=None):
+        made = namespace(level, name)
+        eventually(lambda: reviews.takes_token(webhook, made), "volwarden to see the account")
+        return made
+
+    return make
+
+
+def pod(volume, mount="", name="v", where="containers", **spec):
+    """A Pod that is not root, and mounts one volume."""
+    mounts = [yaml.safe_load(f"{{name: {name}, mountPath: /m, {mount}}}")]
+    lists = {
+        "containers": [{"name": "app", "image": "app"}],
+        where: [{"name": "c", "image": "app", "volumeMounts": mounts}],
+    }
+    volumes = [yaml.safe_load(f"{{name: {name}, {volume}}}"), *spec.pop("volumes", [])]
+    return manifest("v1", "Pod", "a", spec={"securityContext": {"runAsUser": 5}, "volumes": volumes, **lists, **spec})
+
+
+def annotated(item, annotations):
+    return {**item, "metadata": {**item["metadata"], "annotations": annotations}}
+
+
+def workload(kind, item):
+    template = {"metadata": {"labels": {"app": "a"}}, "spec": item["spec"]}
+    if kind in ("Job", "CronJob"):
+        job = {"template": {**template, "spec": {**item["spec"], "restartPolicy": "Never"}}}
+        spec = job if kind == "Job" else {"schedule": "* * * * *", "jobTemplate": {"spec": job}}
+        return manifest("batch/v1", kind, "a", spec=spec)
+    if kind == "ReplicationController":
+        return manifest("v1", kind, "a", spec={"template": template})
+    return manifest("apps/v1", kind, "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template})
+
+
+def host_path(path):
+    return f"hostPath: {{path: '{path}', type: Directory}}"
+
+
+def has_token(answer):
+    return "serviceAccountToken" in json.dumps(answer.check()["spec"].get("volumes"))
+
+
+def test_the_envoy_pod_at_each_level(api, at):
+    answers = {
+        level: api.create(pod_of(ENVOY, "shop"), at(level), dry_run=True)
+        for level in ("ignore", "audit", "safe", "strict")
+    }
+
+    def state(answer):
+        spec = answer.check()["spec"]
+        return (
+            spec["volumes"][1]["secret"]["defaultMode"],
+            spec["securityContext"],
+            has_token(answer),
+            len(spec["volumes"]),
+        )
+
+    assert state(answers["ignore"]) == state(answers["audit"]) == (0o644, {}, True, 4)
+    assert state(answers["safe"]) == (0o640, {"fsGroup": 101}, False, 4)
+    assert state(answers["strict"]) == (0o640, {"fsGroup": 101}, False, 3)
+    closed = 'secret-mode: volume "tls": 0644 -> 0640, with fsGroup 101 so that container "envoy" can read it'
+    assert closed in answers["safe"].warnings
+    assert f"{closed}; level safe would make this change; audit makes none" in answers["audit"].warnings
+    assert answers["safe"].body["metadata"]["annotations"] == {
+        "volwarden/changed": "secret-mode,fs-group,token-automount"
+    }
+
+
+def test_the_audit_log_records_the_change(binary, tmp_path):
+    (tmp_path / "policy.json").write_text(
+        json.dumps(
+            {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata", "verbs": ["create"]}]}
+        )
+    )
+    flags = [f"--audit-policy-file={tmp_path}/policy.json", f"--audit-log-path={tmp_path}/audit.log"]
+    with control_plane(api_server_flags=flags) as cluster, lab_webhook.volwarden(cluster):
+        cluster.api.create(pod(SECRET, automountServiceAccountToken=False)).check()
+        record = '"pods.safe.volwarden/changed":"secret-mode,fs-group"'
+        assert eventually(lambda: record in (tmp_path / "audit.log").read_text())
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        {"kind": "ServiceAccount", "name": "default"},
+        {"kind": "User", "name": "system:serviceaccount:{}:default"},
+        {"kind": "Group", "name": "system:serviceaccounts:{}"},
+    ],
+)
+def test_a_binding_warns_of_running_pods_and_keeps_the_token_in_new_ones(api, at, subject):
+    home = at("safe")
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
+    subjects = [{**subject, "name": subject["name"].format(home)}]
+    answer = api.create(
+        manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "b", roleRef=role, subjects=subjects), home
+    )
+    # The chart sends only the bindings that name the account itself.
+    if subject["kind"] == "ServiceAccount":
+        assert "restart them" in answer.warnings[0]
+    assert eventually(lambda: has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))
+    api.delete("RoleBinding", "b", home).check()
+    assert eventually(lambda: not has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))
+
+
+@pytest.mark.parametrize("kind", sorted(WORKLOADS))
+def test_a_workload_is_told_what_its_pods_will_meet_and_is_not_changed(api, at, kind):
+    preview = api.create(workload(kind, pod(SECRET)), at("safe"), dry_run=True)
+    assert any(it.startswith('secret-mode: volume "v": 0644 -> 0640') for it in preview.warnings)
+    assert '"defaultMode":420' in preview.text and "fsGroup" not in preview.text
+    denied = api.create(workload(kind, pod(host_path("/etc"))), at("strict"), dry_run=True)
+    assert denied.status == 403 and "its Pods would be denied:\nhost-path" in denied.message
+
+
+def test_a_claim_template_counts_as_a_disk(api, at):
+    item = workload("StatefulSet", pod(SECRET))
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    item["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
+    assert 'every file on disk "data"' in api.create(item, at("strict"), dry_run=True).message
+
+
+def test_what_the_api_refuses_is_mended_in_a_pod_and_explained_in_a_template(api, at):
+    home = at("safe")
+    for volume in (
+        "configMap: {name: c, optional: true, defaultMode: 644}",
+        "downwardAPI: {items: [{path: p, resourceFieldRef: {resource: limits.cpu}}]}",
+    ):
+        assert api.create(pod(volume), home, dry_run=True).ok
+        refused = api.create(workload("Deployment", pod(volume)), home, dry_run=True)
+        assert refused.status == 422 and any("`volwarden check --fix`" in it for it in refused.warnings)
+
+
+def test_objects_from_before_strict_can_still_be_scaled_edited_and_finalised(api, at):
+    home = at("ignore")
+    for item in pod(host_path("/etc")), workload("Deployment", pod(host_path("/etc"))):
+        api.create({**item, "metadata": {"name": "a", "finalizers": ["lab.test/hold"]}}, home).check()
+    api.patch("Namespace", home, {"metadata": {"labels": {"volwarden/level": "strict"}}}).check()
+    eventually(lambda: api.create(workload("Job", pod(host_path("/etc"))), home, dry_run=True).status == 403)
+
+    def edit(path, value):
+        return api.patch("Deployment", "a", [{"op": "add", "path": f"/spec/template/spec{path}", "value": value}], home)
+
+    api.patch("Deployment", "a/scale", {"spec": {"replicas": 3}}, home).check()
+    api.patch("Deployment", "a", {"spec": {"replicas": 0}}, home).check()
+    image = edit("/containers/0/image", "app:2")
+    assert image.ok and any("so its new Pods are denied" in it for it in image.warnings)
+    assert edit("/volumes/0/hostPath/path", "/root").status == 403
+    for kind in "Pod", "Deployment":
+        api.patch(kind, "a", {"metadata": {"finalizers": None}}, home).check()
+
+
+def test_a_rule_set_to_deny_denies_at_safe(api, at):
+    item = annotated(pod("configMap: {name: c}", "subPath: f"), {"volwarden/skip": "sub-path"})
+    assert "sub-path" in api.create(item, at("safe", "guarded-a"), dry_run=True).message
+    assert api.create(item, at("safe"), dry_run=True).ok
+    assert api.create(item, at("audit", "guarded-b"), dry_run=True).ok
+
+
+def test_a_missing_config_map_is_reported_until_it_is_there(api, at):
+    home, item = at("safe"), pod("configMap: {name: c}", automountServiceAccountToken=False)
+    assert 'needs ConfigMap "c", which does not exist' in api.create(item, home, dry_run=True).warnings[0]
+    api.create(manifest("v1", "ConfigMap", "c"), home).check()
+    assert eventually(lambda: not api.create(item, home, dry_run=True).warnings)
+
+
+def test_many_warnings_arrive_whole_and_are_counted(api, at):
+    volumes = [{"name": f"h{index}", "hostPath": {"path": "/" + "x" * 200}} for index in range(60)]
+    warnings = api.create(
+        pod("emptyDir: {}", volumes=volumes, automountServiceAccountToken=False), at("safe"), dry_run=True
+    ).warnings
+    assert all(len(it) > 256 and it.endswith("hostPaths") for it in warnings[:-1])
+    assert warnings[-1].startswith(f"volwarden: {60 - len(warnings[:-1])} more")
+
+
+def test_the_api_servers_own_warnings_are_not_repeated(api, at):
+    item = pod("glusterfs: {endpoints: e, path: p}", automountServiceAccountToken=False)
+    assert [it.split(":")[0] for it in api.create(item, at("safe"), dry_run=True).warnings] == [
+        "spec.volumes[0].glusterfs"
+    ]
+
+
+def test_the_demo_shows_all_four_mutations_and_a_denial(binary):
+    shown = run(sys.executable, "-m", "lab.demo").stdout
+    for line in (
+        "+      defaultMode: 0640",
+        "+    fsGroup: 101",
+        "-      - serviceAccountToken:",
+        "+    projected:",
+        "denied",
+    ):
+        assert line in shown
+
+
+class TestStrictCannotBeWalkedRound:
+    def test_by_a_projected_source(self, api, at):
+        item = pod(f"projected: {{sources: [{{configMap: {{name: c}}}}, {{secret: {{name: s}}}}]}}", volumes=[DISK])
+        assert "secret-mode" in api.create(item, at("strict")).message
+
+    def test_by_an_init_container(self, api, at):
+        item = pod(host_path("/var/log"), where="initContainers")
+        assert 'is writable in container "c"' in api.create(item, at("strict")).message
+
+    def test_by_an_ephemeral_container(self, api, at):
+        home, unmounted = at("strict"), {"name": "s", "secret": {"secretName": "s"}}
+        stored = api.create(pod(host_path("/var/log"), "readOnly: true", volumes=[unmounted]), home).check()
+        assert stored["spec"]["volumes"][1]["secret"]["defaultMode"] == 0o640
+
+        def debug(read_only):
+            container = {
+                "name": "debug",
+                "image": "app",
+                "volumeMounts": [{"name": "v", "mountPath": "/m", "readOnly": read_only}],
+            }
+            return api.patch("Pod", "a/ephemeralcontainers", {"spec": {"ephemeralContainers": [container]}}, home)
+
+        assert 'is writable in container "debug"' in debug(False).message
+        assert debug(True).ok
+
+    def test_by_another_spelling(self, api, at):
+        home = at("strict")
+        for path in "//var//log", "/var/./log", "/var/log/", "/var", "/", "/data", "/data/./keys/", "/var/logs":
+            assert "host-path" in api.create(pod(host_path(path)), home).message, path
+        for path in "/var/run/docker.sock", "/run/docker.sock", "/var/run", "/run/./containerd/":
+            assert "container runtime's socket" in api.create(pod(host_path(path), "readOnly: true"), home).message, (
+                path
+            )
+        assert api.create(pod(host_path("/data//cache/")), home).ok
+
+    def test_by_an_annotation(self, api, at):
+        home = at("strict")
+        claims = {
+            "volwarden/skip": "host-path, secret-mode",
+            "volwarden/changed": "secret-mode",
+            "volwarden/level": "ignore",
+        }
+        assert "host-path" in api.create(annotated(pod(host_path("/etc")), claims), home).message
+        assert '"defaultMode":416' in api.create(annotated(pod(SECRET), claims), home, dry_run=True).text
+        assert "secret-mode" in api.create(annotated(pod(SECRET), {"openshift.io/scc": "anyuid"}), home).message
+        assert has_token(api.create(pod(SECRET, automountServiceAccountToken=True), home))
+
+    def test_by_a_look_alike_name(self, api, at):
+        home = at("strict")
+        assert "host-path" in api.create(pod(host_path("/etc"), name="kube-api-access-abcde"), home).message
+        disguised = pod("projected: {sources: [{secret: {name: s}}]}", name="kube-api-access-abcde")
+        assert api.create(disguised, home).check()["spec"]["volumes"][0]["projected"]["defaultMode"] == 0o640
+
+    def test_by_a_claimed_mirror_pod(self, api, at):
+        home = at("strict")
+        mirror = annotated(pod(host_path("/etc"), nodeName="a"), {"kubernetes.io/config.mirror": "hash"})
+        assert "host-path" in api.create(mirror, home).message
+        assert "host-path" in api.impersonate("system:node:a", "system:masters").create(mirror, home).message
+        assert api.impersonate("system:node:a", "system:nodes").create(mirror, home).ok
+
+    @pytest.mark.parametrize(
+        ("volume", "rule"),
+        [
+            ({"secret": {"secretName": "s", "defaultMode": 0o644}}, "secret-mode"),
+            ({"hostPath": {"path": "/etc"}}, "host-path"),
+        ],
+    )
+    def test_by_a_later_webhook(self, cluster, at, volume, rule):
+        patch = [{"op": "replace", "path": "/spec/volumes/0", "value": {"name": "v", **volume}}]
+        with stub.mutator(cluster, stub.AFTER_VOLWARDEN, lambda _: patch):
+            assert rule in cluster.api.create(pod(SECRET), at("strict")).message
