@@ -55,6 +55,7 @@ endif
 
 generate: build .venv/lab
 	$(PYTHON) -m lab.values
+	target/debug/volwarden rules --markdown >docs/rules.md
 
 lint: .venv/lint
 	cargo fmt --check

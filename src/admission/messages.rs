@@ -16,7 +16,7 @@ fn line(finding: &Finding, stage: Stage) -> String {
         (Action::Fix, Stage::Template) if finding.api_refuses => {
             ("; ", "the API server refuses the template as it is, and `volwarden check --fix` makes this change")
         }
-        (Action::Fix, Stage::Template) => (" ", "(in its Pods)"),
+        (Action::Fix, Stage::Template) => (" ", "(its Pods will get this)"),
         (Action::Fix, _) => ("", ""),
         _ => ("; ", &*finding.help),
     };

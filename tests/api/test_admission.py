@@ -229,7 +229,7 @@ def test_the_demo_shows_all_four_mutations_and_a_denial(binary):
 
 class TestStrictCannotBeWalkedRound:
     def test_by_a_projected_source(self, api, at):
-        item = pod(f"projected: {{sources: [{{configMap: {{name: c}}}}, {{secret: {{name: s}}}}]}}", volumes=[DISK])
+        item = pod("projected: {sources: [{configMap: {name: c}}, {secret: {name: s}}]}", volumes=[DISK])
         assert "secret-mode" in api.create(item, at("strict")).message
 
     def test_by_an_init_container(self, api, at):

@@ -118,7 +118,7 @@ fn a_name_stays_text_in_a_warning() {
 fn every_workload_kind_gets_a_preview_or_the_denial_and_no_patch() {
     for kind in Kind::ALL.into_iter().skip(1) {
         let preview = pod("containers: [{name: app}]").into_template_of(kind).admit();
-        preview.is_untouched().warns("API token removed").warns("(in its Pods)");
+        preview.is_untouched().warns("API token removed").warns("(its Pods will get this)");
         with_host_path("/etc").into_template_of(kind).admit().denies("its Pods would be denied:\nhost-path");
     }
 }

@@ -1,6 +1,11 @@
 //! The rules' own documentation is true.
 
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::Value;
 use volwarden::engine::RuleId;
+use volwarden::policy::Policy;
 
 use crate::support::{case, documents};
 
@@ -25,4 +30,21 @@ fn the_policy_and_the_rule_agree_on_each_id() {
     for (index, id) in RuleId::ALL.into_iter().enumerate() {
         assert_eq!((serde_json::json!(id), id as usize), (id.as_str().into(), index));
     }
+}
+
+#[test]
+fn the_reference_is_the_rules_own_text() {
+    let printed = Command::new(env!("CARGO_BIN_EXE_volwarden")).args(["rules", "--markdown"]).output().unwrap();
+    assert!(
+        printed.stdout == include_bytes!("../../docs/rules.md"),
+        "docs/rules.md is out of date: run `make generate`"
+    );
+}
+
+#[test]
+fn the_example_policy_uses_every_key() {
+    let text = include_str!("../../examples/policy.yaml");
+    Policy::parse(text).unwrap();
+    let keys = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
+    assert_eq!(keys(&documents(text)[0]), keys(&schemars::schema_for!(Policy).as_value()["properties"]));
 }

@@ -126,7 +126,7 @@ fn withhold(model: &Model<'_>, run: &mut Run) {
         Change::RemoveSource { volume, source: token }
     });
     let message = format!(
-        "API token removed, as ServiceAccount {:?} has no RBAC grants; automountServiceAccountToken: true keeps it",
+        "API token removed, as ServiceAccount {:?} has no RBAC grants; to keep it, set automountServiceAccountToken: true",
         pod.account
     );
     run.fix(
