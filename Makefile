@@ -40,7 +40,7 @@ bench-cli: release .venv/lab
 # Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
 release:
 	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST) --bin volwarden
-	install -D target/$(HOST)/release/volwarden $(STATIC)
+	install -D --strip target/$(HOST)/release/volwarden $(STATIC)
 
 image: release
 	rm -f target/volwarden-image.tar

@@ -70,10 +70,11 @@ tls:
 # Two keep `strict` namespaces working while one restarts or its node is drained.
 # schema: {minimum: 0}
 replicaCount: 2
-# Requests and limits. There is no CPU limit, because throttling would delay every Pod in the cluster.
+# Requests and limits. The memory limit is for the largest Pods and floods that the server accepts; ordinary use is far
+# below the request. There is no CPU limit, because throttling would delay every Pod in the cluster.
 resources:
   requests: {cpu: 50m, memory: 64Mi}
-  limits: {memory: 128Mi}
+  limits: {memory: 256Mi}
 # A PriorityClass. With `strict` namespaces, use `system-cluster-critical`, so that a full cluster makes room.
 priorityClassName: ""
 # The update strategy. No old replica may stop before a new one is ready: that is what contains a bad policy.

@@ -131,9 +131,7 @@ def test_a_binding_warns_of_running_pods_and_keeps_the_token_in_new_ones(api, at
     answer = api.create(
         manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "b", roleRef=role, subjects=subjects), home
     )
-    # The chart sends only the bindings that name the account itself.
-    if subject["kind"] == "ServiceAccount":
-        assert "restart them" in answer.warnings[0]
+    assert "restart them" in answer.warnings[0]
     assert eventually(lambda: has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))
     api.delete("RoleBinding", "b", home).check()
     assert eventually(lambda: not has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))

@@ -1,14 +1,11 @@
 """Which requests a real API server sends where, given the chart's webhook configurations."""
 
 import contextlib
-import http.server
-import json
-import ssl
-import threading
+import types
 
 import pytest
 
-from lab import certs, chart
+from lab import chart, stub
 from lab.cluster import manifest
 from lab.process import eventually
 from lab.tools import KUBERNETES
@@ -29,33 +26,14 @@ WORKLOADS = [
 AUDIT, SAFE, STRICT = ["/mutate/audit"], ["/mutate/safe"], ["/mutate/strict", "/validate/strict"]
 
 
-class Recorder(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = {"uid": review.pop("request")["uid"], "allowed": True, "warnings": [self.path.split("?")[0]]}
-        body = json.dumps({**review, "response": answer}).encode()
-        self.send_response(500 if self.server.down else 200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def install(cluster, tmp_path):
+def install(cluster):
     """Registers, in volwarden's place, a webhook whose only warning is the path at which it was called."""
-    authority, context = certs.issue(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(*certs.issue("127.0.0.1", issuer=authority).write(tmp_path))
-    with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server, contextlib.ExitStack() as stack:
-        server.socket, server.down = context.wrap_socket(server.socket, server_side=True), False
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        stack.callback(server.shutdown)
+    server = types.SimpleNamespace(down=False)
+    with contextlib.ExitStack() as stack:
+        url, authority = stack.enter_context(stub.serve(lambda path, _: None if server.down else {"warnings": [path]}))
 
         def install(values=None):
-            url = f"https://127.0.0.1:{server.server_port}"
             stack.enter_context(register(cluster, *configurations(url, authority, values)))
             return server
 
@@ -139,14 +117,17 @@ def binding(kind, *subjects):
 
 
 @pytest.mark.parametrize("kind", ["RoleBinding", "ClusterRoleBinding"])
-def test_a_binding_is_sent_only_if_it_names_a_default_account(api, install, namespace, kind):
+def test_a_binding_is_sent_only_if_it_covers_a_default_account(api, install, namespace, kind):
     install()
     name = namespace("strict")
     default = {"kind": "ServiceAccount", "name": "default", "namespace": name}
     for subjects, expected in [
         ([], []),
         ([{**default, "name": "other"}, {"kind": "User", "name": "default"}], []),
+        ([{"kind": "Group", "name": "developers"}], []),
         ([default], SAFE),
+        ([{"kind": "Group", "name": "system:authenticated"}], SAFE),
+        ([{"kind": "Group", "name": f"system:serviceaccounts:{name}"}], SAFE),
         ([{"kind": "User", "name": f"system:serviceaccount:{name}:default"}], SAFE),
     ]:
         assert calls(api.create(binding(kind, *subjects), name, dry_run=True)) == expected

@@ -1,4 +1,4 @@
-"""The real image and chart on a real node. The tests share one release, which the last of them removes."""
+"""The real image and chart on a real node. The tests take one release through its life, in order."""
 
 import base64
 import contextlib
@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from lab import ROOT, cases, certs, chart, node
+from lab import ROOT, cases, certs, chart, node, reports
 from lab.cluster import manifest
 from lab.process import eventually, throughout
 
@@ -116,14 +116,29 @@ def test_no_admission_is_lost_in_a_rolling_restart(release):
 
 def test_no_admission_is_lost_in_an_upgrade_that_changes_the_policy_and_adds_webhooks(release):
     authority, entries = chart.authority(release.cluster), len(chart.bundles(release.cluster))
+    policy = {"secretMode": "0440", "rules": {"host-path": "deny"}}
+    options = {"missingReference": {"configMaps": True, "secrets": True}, "audit": {"enabled": True}}
     with release.steady_creation():
-        release.helm("upgrade", {"policy": {"secretMode": "0440", "rules": {"host-path": "deny"}}})
+        release.helm("upgrade", {"policy": policy, **options})
         release.wait_until_settled()
     assert release.mode(release.strict) == 0o440
     assert len(chart.bundles(release.cluster)) == entries + 2
     assert chart.trusts_only(release.cluster, authority)
     host_path = {**POD, "spec": {**SPEC, "volumes": [{"name": "tls", "hostPath": {"path": "/etc"}}]}}
     assert "host-path" in release.api.create(host_path, release.safe, dry_run=True).message
+
+
+def test_the_options_of_that_upgrade_have_the_rights_that_they_need(release):
+    mounts = [{"name": "tls", "mountPath": "/key", "subPath": "key"}]  # It never refreshes, which the audit reports.
+    spec = {**SPEC, "containers": [{"name": "app", "image": "app", "volumeMounts": mounts}]}
+    answer = release.api.create(manifest("v1", "Pod", "stale", spec=spec), release.safe)
+    assert any(warning.startswith("missing-reference:") for warning in answer.warnings), answer.warnings
+
+    reports.create_definition(release.cluster)
+    release.kubectl("create", "job", "now", "--from=cronjob/volwarden-audit")
+    release.kubectl("wait", "job/now", "--for=condition=Complete", "--timeout=60s")
+    published = release.api.list("Report", release.safe)
+    assert [report["scope"]["name"] for report in published] == ["stale"]
 
 
 def test_no_admission_is_lost_while_leaves_and_the_ca_rotate(release):
@@ -176,7 +191,7 @@ def test_with_every_replica_down_safe_admits_strict_refuses_and_volwarden_starts
     assert eventually(lambda: release.mode(release.strict)) == 0o640
 
 
-def uninstall(release):
+def test_uninstalling_leaves_nothing(release):
     release.cluster.helm("uninstall", "volwarden", "-n", "volwarden", "--wait")
     assert eventually(lambda: release.mode(release.strict) == 0o644, "Pods to be admitted unchanged", timeout=5)
     eventually(lambda: not release.pods(), "the replicas to end")
@@ -185,11 +200,7 @@ def uninstall(release):
     assert [name for name in names if "volwarden" in name] == []
 
 
-def test_uninstalling_leaves_nothing(release):
-    uninstall(release)
-
-
-def test_a_secret_of_the_users_is_served_and_followed(release):
+def test_a_secret_of_the_users_is_served_and_followed_on_the_hosts_network(release):
     authority = certs.issue()
     first, second = certs.issue(HOST, issuer=authority), certs.issue(HOST, issuer=authority)
 
@@ -199,7 +210,7 @@ def test_a_secret_of_the_users_is_served_and_followed(release):
 
     release.api.create(manifest("v1", "Secret", "mine", **secret(first)), "volwarden").check()
     tls = {"mode": "secret", "secret": {"name": "mine", "caBundle": authority.pem.decode()}}
-    release.helm("install", {"tls": tls, "replicaCount": 1})
+    release.helm("install", {"tls": tls, "replicaCount": 1, "hostNetwork": True, "port": 10260})
     with release.steady_creation():
         assert release.leaf() == first.certificate
         release.api.patch("Secret", "mine", secret(second), "volwarden").check()

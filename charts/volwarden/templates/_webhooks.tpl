@@ -110,11 +110,15 @@ matchConditions:
 rules:
   - {apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [clusterrolebindings, rolebindings], scope: "*"}
 matchConditions:
-  - name: names-a-default-account
+  - name: covers-a-default-account
     expression: >-
       has(object.subjects) && object.subjects.exists(subject,
       subject.kind == 'ServiceAccount' && subject.name == 'default'
-      || subject.kind == 'User' && subject.name.matches('^system:serviceaccount:[^:]+:default$'))
+      || subject.kind == 'User' && subject.name.matches('^system:serviceaccount:[^:]+:default$')
+      || subject.kind == 'Group' && subject.name.matches('^system:(authenticated|serviceaccounts(:.+)?)$'))
+  {{- /* It restores the built-in bindings as it starts, and must not wait for us then. */}}
+  - name: not-the-api-server
+    expression: request.userInfo.username != 'system:apiserver'
 {{- end }}
 
 {{- define "volwarden.configurationMetadata" -}}
