@@ -1,5 +1,6 @@
 //! One admission review: the request's bytes go in, and the answer's come out.
 
+mod managed_fields;
 mod messages;
 mod response;
 mod review;
@@ -71,6 +72,7 @@ pub struct Answer {
 const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 pub fn answer(body: &[u8], phase: Phase, level: Level, policy: &Policy, facts: &dyn Facts) -> Answer {
+    let body = &*managed_fields::blanked(body);
     let webhook = Webhook { phase, level, policy, facts };
     // Nearly every review is of a Pod or a workload, so it is read as one before its kind is known.
     let unreadable = match Request::<Object<'_>>::read(body) {

@@ -1,0 +1,62 @@
+//! A short cut past `metadata.managedFields`, which no rule reads.
+//!
+//! It is about half of a review, in tokens of a few bytes. serde_json passes over one long string many times faster.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+const START: &[u8] = br#""managedFields":["#;
+/// How the API server goes on after the list. Its quotes are not escaped, so this cannot lie inside a string.
+const END: &[u8] = br#"]},"spec":"#;
+/// A copy of anything larger costs more memory than the time is worth.
+const LARGEST_BODY: usize = 1 << 20;
+
+/// Overwrites each list with a string of the same length, so that positions in errors stay true.
+/// A list is left alone unless its end is certain: no other bracket may come before it.
+pub fn blanked(body: &[u8]) -> Cow<'_, [u8]> {
+    static STARTS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(START));
+    let mut blanked = Cow::Borrowed(body);
+    if body.len() > LARGEST_BODY {
+        return blanked;
+    }
+    for inside in STARTS.find_iter(body).map(|start| start + START.len()) {
+        let bracket = memchr::memchr2(b'[', b']', &body[inside..]).map(|length| inside + length);
+        if let Some(end) = bracket.filter(|&end| body[end..].starts_with(END)) {
+            let blanked = blanked.to_mut();
+            blanked[inside..end].fill(b' ');
+            (blanked[inside - 1], blanked[end]) = (b'"', b'"');
+        }
+    }
+    blanked
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn changes_nothing_else_in_a_real_review() {
+        let body = std::fs::read("examples/envoy-sidecar.review.json").unwrap();
+        let [mut before, mut after] = [&body, &*blanked(&body)].map(|it| serde_json::from_slice::<Value>(it).unwrap());
+        let take = |review: &mut Value| review["request"]["object"]["metadata"]["managedFields"].take();
+        assert!(take(&mut before).is_array() && take(&mut after).is_string());
+        assert_eq!(before, after);
+    }
+
+    #[test]
+    fn hides_nothing_that_lies_outside_the_list() {
+        for body in [
+            r#"{"metadata":{"managedFields":[],"labels":{},"finalizers":[]},"spec":{}}"#,
+            r#"{"metadata":{"managedFields":[{"a":{"b":[]},"spec":1}]},"spec":{}}"#,
+            r#"{"metadata":{"managedFields":[{"a":"]},\"spec\":"}]},"spec":{}}"#,
+            r#"{"metadata":{"a":"\"managedFields\":[","b":1},"c":{"d":[]},"spec":{}}"#,
+            r#"{"metadata":{"managedFields":["#,
+        ] {
+            assert_eq!(blanked(body.as_bytes()), body.as_bytes());
+        }
+    }
+}
