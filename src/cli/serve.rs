@@ -1,5 +1,6 @@
 //! `volwarden serve`
 
+use std::ffi::c_long;
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
 use std::num::NonZero;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use tokio::runtime::Runtime;
 use tracing::{Level, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -19,6 +21,9 @@ use crate::tls;
 
 /// One thread answers more reviews than a cluster makes. A thread for each core of a large node would only cost memory.
 const MAX_THREADS: usize = 4;
+
+/// Above the blocks that ordinary reviews use, which are worth keeping.
+const RETURN_AT_ONCE_KIB: c_long = 1024;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,13 +82,23 @@ enum LogFormat {
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let policy = args.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
     start_log(args.log_format, args.log_level);
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
-    let runtime = runtime.context("cannot start the runtime")?;
+    let runtime = runtime().context("cannot start the runtime")?;
     let served = runtime.block_on(serve(args, policy));
     // Dropping it would wait for a list that is still being read.
     runtime.shutdown_background();
     served.map(|()| Exit::Clean)
+}
+
+fn runtime() -> io::Result<Runtime> {
+    // Left to itself, the allocator keeps what a large review freed until it has more work. So large blocks go back at
+    // once, and the rest when the thread that evaluated them has been idle for long enough to stop.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURN_AT_ONCE_KIB);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS))
+        .thread_keep_alive(Duration::from_secs(2))
+        .on_thread_stop(|| mimalloc::collect(true))
+        .enable_all()
+        .build()
 }
 
 async fn serve(args: &Args, policy: Policy) -> anyhow::Result<()> {

@@ -20,7 +20,7 @@ pub const ORDINARY: usize = 64 << 10;
 /// The API server takes 3 MiB from a client and has 1.5 MiB of old object, and JSON can spend six bytes on each: 27 MiB.
 pub const BODY_LIMIT: usize = 40 * MIB;
 /// For the engine's view of large Pods, their findings, and large answers until they are sent.
-pub const WORKING_LIMIT: usize = 32 * MIB;
+pub const WORKING_LIMIT: usize = 48 * MIB;
 /// Large reviews are evaluated on at most this many threads, to leave the processor to ordinary ones.
 const LARGE_THREADS: usize = 2;
 

@@ -89,3 +89,48 @@ impl Route {
         Ok((status, json, Body::from(answer)).into_response())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hyper::service::Service;
+    use hyper_util::service::TowerToHyperService;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::cluster::Caches;
+    use crate::engine::Account;
+    use crate::tls::Expiry;
+
+    /// Makes the token rule panic, for Pods of one namespace.
+    struct Faulty;
+
+    impl Facts for Faulty {
+        fn account(&self, namespace: &str, _: &str) -> Option<Account> {
+            assert_ne!(namespace, "fault");
+            None
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_fails_one_review_closed_at_validate_and_is_counted() {
+        let metrics = Arc::new(Metrics::default());
+        let policy = Policy::parse("rules: {token-automount: deny}").unwrap();
+        let webhook = Webhook { policy, facts: Arc::new(Faulty), budget: Budget::default(), metrics: metrics.clone() };
+        let service = TowerToHyperService::new(webhook.router());
+        let example = std::fs::read_to_string("examples/envoy-sidecar.review.json").unwrap();
+        let allows = async |path: &str, namespace: &str, padding: usize| {
+            let review = example.replace(r#""namespace":"default""#, &format!(r#""namespace":"{namespace}""#));
+            let request = hyper::Request::post(path).body(Body::from(review + &" ".repeat(padding))).unwrap();
+            let answer = axum::body::to_bytes(service.call(request).await.unwrap().into_body(), usize::MAX).await;
+            serde_json::from_slice::<Value>(&answer.unwrap()).unwrap()["response"]["allowed"] == true
+        };
+
+        for padding in [0, budget::ORDINARY] {
+            assert!(allows("/mutate/safe", "fault", padding).await);
+            assert!(!allows("/validate/safe", "fault", padding).await);
+            assert!(allows("/validate/safe", "sound", padding).await);
+        }
+        let page = metrics.scrape(&Caches::new(&[]), &Expiry::default()).unwrap();
+        assert!(page.contains("volwarden_panics_total 4\n"), "{page}");
+    }
+}
