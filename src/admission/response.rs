@@ -83,9 +83,7 @@ pub fn write(uid: &str, verdict: &Verdict, code: u16) -> Vec<u8> {
     });
     let changed = verdict.record.as_ref().map(|(rules, _)| rules.as_str());
     let rules = |counts: &dyn Fn(Action) -> bool| {
-        let acted =
-            |rule: &RuleId| verdict.findings.iter().any(|finding| finding.rule == *rule && counts(finding.action));
-        RuleId::ALL.into_iter().filter(acted).map(RuleId::as_str).collect::<Vec<_>>().join(",")
+        RuleId::list(verdict.findings.iter().filter(|finding| counts(finding.action)).map(|finding| finding.rule))
     };
     let is_denied = |action| action == Action::Deny && verdict.denial.is_some();
     let is_made = |action| action == Action::Fix && changed.is_some();

@@ -16,9 +16,8 @@ pub const PROJECT: &str = "volwarden/project";
 pub const CHANGED: &str = "volwarden/changed";
 
 /// The rules that an annotation lists. A word that is no rule's id counts for nothing.
-pub(super) fn listed_rules<'p>(pod: &'p Pod<'_>, key: &str) -> impl Iterator<Item = RuleId> + use<'p> {
-    let list: &str = pod.annotation(key).map_or("", |list| list);
-    list.split([',', ' ', '\n']).filter_map(RuleId::named)
+pub(super) fn listed_rules<'p>(pod: &'p Pod<'p>, key: &str) -> impl Iterator<Item = RuleId> + use<'p> {
+    pod.annotation(key).into_iter().flat_map(|list| list.split([',', ' ', '\n'])).filter_map(RuleId::named)
 }
 
 pub(super) fn was_changed_by(pod: &Pod<'_>, rule: RuleId) -> bool {
@@ -27,9 +26,8 @@ pub(super) fn was_changed_by(pod: &Pod<'_>, rule: RuleId) -> bool {
 
 /// The rules that changed the Pod, in this call or an earlier one, and the edit that records them on it.
 pub fn record_changes(pod: &Pod<'_>, findings: &[Finding]) -> (String, Edit) {
-    let fixed = |rule| findings.iter().any(|finding| finding.rule == rule && finding.action == Action::Fix);
-    let rules = RuleId::ALL.into_iter().filter(|&rule| fixed(rule) || was_changed_by(pod, rule));
-    let list = rules.map(RuleId::as_str).collect::<Vec<_>>().join(",");
+    let fixed = findings.iter().filter(|finding| finding.action == Action::Fix).map(|finding| finding.rule);
+    let list = RuleId::list(fixed.chain(listed_rules(pod, CHANGED)));
     (list.clone(), pod.annotate(CHANGED, list))
 }
 

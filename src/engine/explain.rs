@@ -167,7 +167,7 @@ fn access(process: &Process, file: Stat) -> (Access, String) {
         (false, false, _) => (Access::Maybe, format!("only if the image's user is not in {group}")),
         (false, true, _) => {
             let reason = match standing {
-                _ if file.mode.0 & 0o444 == 0o444 => "anyone may".into(),
+                _ if file.mode.all_read() => "anyone may".into(),
                 Some(Standing::Owner) if file.mode.0 & 0o400 == 0 => "root overrides the mode".into(),
                 Some(Standing::Owner) => "it is the owner".into(),
                 Some(Standing::Group) => format!("it is in {group}"),

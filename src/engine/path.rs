@@ -43,8 +43,10 @@ pub fn join(folder: &str, name: &str) -> String {
 
 /// An order in which all that lies in a folder comes straight after it.
 pub fn compare(a: &str, b: &str) -> Ordering {
-    let rank = |byte| (byte != b'/', byte);
-    a.bytes().map(rank).cmp(b.bytes().map(rank))
+    match a.bytes().zip(b.bytes()).find(|(a, b)| a != b) {
+        Some((a, b)) => (a != b'/', a).cmp(&(b != b'/', b)),
+        None => a.len().cmp(&b.len()),
+    }
 }
 
 /// Whether it starts as a Windows path does: with a drive, or with the two backslashes of a pipe or share.

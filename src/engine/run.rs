@@ -91,7 +91,8 @@ impl Run {
                 self.rule = rule;
                 (rule.rule().check)(model, self);
             }
-            self.has_changes()
+            // `secret-mode` comes next and decides together with it, on the same model.
+            self.has_changes() && rule != RuleId::FsGroup
         })
     }
 
@@ -159,8 +160,11 @@ impl Run {
         self.findings.push_mut(Finding { rule, action, severity, pointer, message, help, edits, api_refuses: false })
     }
 
-    /// Whether an earlier rule of this pass changed the Pod.
-    pub fn was_fixed_by(&self, rule: RuleId) -> bool {
-        self.findings.iter().any(|finding| finding.rule == rule && finding.action == Action::Fix)
+    /// The fsGroup that `fs-group` has just asked for.
+    pub fn pending_fs_group(&self) -> Option<i64> {
+        match self.changes.first() {
+            Some((_, Change::FsGroup(group))) => Some(*group),
+            _ => None,
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! The files of one volume: by name where the Pod or the facts give the names, and by class for the rest.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::Range;
 
 use super::{Class, FileKind};
 use crate::engine::view::{Mount, Projection, Source, SourceKind};
@@ -16,6 +18,8 @@ pub struct Listing<'p> {
     pub classes: Vec<Class>,
     /// The classes of the unnamed files, once each.
     unnamed_classes: Vec<Class>,
+    /// Each named file's class and index, sorted, so that many mounts of one large folder need not each walk it.
+    by_class: OnceCell<Vec<(Class, usize)>>,
 }
 
 #[derive(Debug)]
@@ -35,7 +39,8 @@ impl Class {
             kind if kind.is_issued() => FileKind::Issued,
             _ => FileKind::Plain,
         };
-        Self { kind, mode }
+        // Only the bits that the kubelet uses count, which bounds the number of classes.
+        Self { kind, mode: Mode(mode.0 & 0o777) }
     }
 }
 
@@ -80,8 +85,12 @@ impl<'p> Listing<'p> {
 
     /// The named files at or below a clean path.
     pub fn under(&self, inner: &str) -> &[File<'p>] {
-        let rest = &self.files[self.files.partition_point(|file| path::compare(&file.path, inner).is_lt())..];
-        &rest[..rest.partition_point(|file| path::within(&file.path, inner).is_some())]
+        &self.files[self.range(inner)]
+    }
+
+    fn range(&self, inner: &str) -> Range<usize> {
+        let start = self.files.partition_point(|file| path::compare(&file.path, inner).is_lt());
+        start..start + self.files[start..].partition_point(|file| path::within(&file.path, inner).is_some())
     }
 
     /// Whether an unnamed file may have this path. A key holds no slash.
@@ -101,13 +110,25 @@ impl<'p> Listing<'p> {
 
     /// The classes of what may lie at or below a clean path.
     pub fn classes_under(&self, inner: &str) -> Cow<'_, [Class]> {
-        match self.under(inner) {
-            _ if inner.is_empty() => Cow::Borrowed(&self.classes),
+        if inner.is_empty() {
+            return Cow::Borrowed(&self.classes);
+        }
+        let range = self.range(inner);
+        match &self.files[range.clone()] {
             [] if self.may_have_unnamed(inner) => Cow::Borrowed(&self.unnamed_classes),
-            files => {
-                let mut classes = Vec::new();
-                files.iter().for_each(|file| insert_once(&mut classes, file.class));
-                classes.into()
+            [file] => Cow::Borrowed(std::slice::from_ref(&file.class)),
+            _ => {
+                let by_class = self.by_class.get_or_init(|| {
+                    let mut by_class: Vec<_> = self.files.iter().map(|file| file.class).zip(0..).collect();
+                    by_class.sort_unstable();
+                    by_class
+                });
+                let before = |class, index| by_class.partition_point(|&entry| entry < (class, index));
+                self.classes
+                    .iter()
+                    .copied()
+                    .filter(|&class| before(class, range.start) < before(class, range.end))
+                    .collect()
             }
         }
     }
@@ -118,9 +139,7 @@ impl<'p> Listing<'p> {
     }
 }
 
-/// Only the bits that the kubelet uses count, which bounds the number of classes.
 fn insert_once(classes: &mut Vec<Class>, class: Class) {
-    let class = Class { mode: Mode(class.mode.0 & 0o777), ..class };
     if let Err(at) = classes.binary_search(&class) {
         classes.insert(at, class);
     }

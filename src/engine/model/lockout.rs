@@ -1,6 +1,6 @@
 //! The containers that cannot read the files that they mount, or run their command from them.
 
-use super::{Class, EXECUTE, Identity, Model, READ, Switch, User};
+use super::{Class, EXECUTE, FileKind, Identity, Model, READ, Switch, User};
 use crate::engine::view::{Mounting, Projection};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,8 @@ pub fn find<'p>(model: &Model<'p>, fs_group: Option<i64>) -> Vec<Lockout<'p>> {
     for at in model.pod.mounts() {
         let listing = model.listing(at.volume_index);
         let classes = listing.classes_in(at.mount);
-        let unread = classes.iter().filter_map(|&class| check(model, at, class, false, fs_group));
+        let restricted = classes.iter().filter(|class| class.kind == FileKind::Issued || !class.mode.all_read());
+        let unread = restricted.filter_map(|&class| check(model, at, class, false, fs_group));
         found.extend(unread.max_by_key(|lockout| lockout.certain));
         if let Some(command) = commands[at.container_index].as_ref().filter(|it| std::ptr::eq(it.mount, at.mount))
             && let [class] = *listing.classes_under(&command.inner)

@@ -1,6 +1,6 @@
 //! The projected volume that gives a container the same files as several mounts do, or the reason that none can.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Listing, Model};
 use crate::engine::view::{Mount, Projection, Source, Volume};
@@ -32,22 +32,28 @@ pub enum Refusal<'p> {
     TooLarge,
 }
 
+impl<'p> Member<'p> {
+    pub fn check_mount(&self) -> Result<(), Refusal<'p>> {
+        if !self.mount.is_whole() {
+            Err(Refusal::SubPath(self.volume))
+        } else if self.mount.has_unknown || self.volume.has_unknown {
+            Err(Refusal::UnknownField(self.volume))
+        } else {
+            Ok(())
+        }
+    }
+}
+
 /// `neighbours` are the container's other mounts at or inside the merged volume, each with its path from there.
-/// `keys_vouched` says that the author asked for the merge, and so answers for keys that cannot be seen.
+/// `requested` says that the author asked for the merge, and so answers for keys that cannot be seen.
 pub fn merge<'p>(
     model: &Model<'_>,
     members: &[Member<'p>],
-    neighbours: &[(&'p Mount<'p>, &str)],
-    keys_vouched: bool,
+    mut neighbours: impl Iterator<Item = (&'p Mount<'p>, &'p str)>,
+    requested: bool,
 ) -> Result<Value, Refusal<'p>> {
-    for Member { mount, volume, projection, .. } in members {
-        if !mount.is_whole() {
-            return Err(Refusal::SubPath(volume));
-        } else if mount.has_unknown || volume.has_unknown {
-            return Err(Refusal::UnknownField(volume));
-        } else if !projection.modes_are_valid() {
-            return Err(Refusal::ModesDiffer(volume));
-        }
+    if let Some(member) = members.iter().find(|member| !member.projection.modes_are_valid()) {
+        return Err(Refusal::ModesDiffer(member.volume));
     }
     let sources = || members.iter().flat_map(|member| member.projection.sources.iter().map(move |it| (member, it)));
     let unlisted = || sources().filter(|(_, source)| source.is_unlisted());
@@ -55,7 +61,7 @@ pub fn merge<'p>(
         return Err(Refusal::CannotMove(member.volume));
     }
     let unseen = unlisted().any(|(_, source)| model.data_of(source).is_none());
-    if let Some((member, _)) = unlisted().nth(1).filter(|_| unseen && !keys_vouched) {
+    if let Some((member, _)) = unlisted().nth(1).filter(|_| unseen && !requested) {
         return Err(Refusal::UnknownKeys(member.volume));
     }
 
@@ -74,16 +80,15 @@ pub fn merge<'p>(
     if let Some((file, _)) = listing.clashes().next() {
         return Err(Refusal::Clash(file.path.to_string()));
     }
-    if let Some((mount, _)) =
-        neighbours.iter().find(|(_, inner)| inner.is_empty() || !listing.displaced_by(inner).is_empty())
-    {
+    // A single file cannot be mounted inside a read-only volume, so none may be moved around one.
+    let is_in_the_way = |&(mount, inner): &(&Mount<'_>, &str)| {
+        inner.is_empty() || requested && !mount.is_whole() || !listing.displaced_by(inner).is_empty()
+    };
+    if let Some((mount, _)) = neighbours.find(is_in_the_way) {
         return Err(Refusal::InTheWay(mount));
     }
-    let sources: Vec<Value> = merged.sources.iter().map(Source::to_json).collect();
-    Ok(match default_mode {
-        Mode::DEFAULT => json!({"sources": sources}),
-        mode => json!({"defaultMode": mode, "sources": sources}),
-    })
+    let mode = (default_mode != Mode::DEFAULT).then(|| ("defaultMode", default_mode.0.into()));
+    Ok(mode.into_iter().chain([("sources", merged.sources.iter().map(Source::to_json).collect::<Value>())]).collect())
 }
 
 /// The source with its files in the member's subfolder, and their modes spelt out where the default changes.

@@ -2,17 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Model;
 use super::api_token::ApiVolume;
 use super::merge::{self, Member, Refusal};
 use crate::engine::path;
-use crate::engine::view::Change;
+use crate::engine::view::{Change, Source, Volume};
 
 pub const NAME_PREFIX: &str = "merged-";
 /// Each container may get its own copy of a volume's items, so their total needs a bound.
 pub const MOST_ITEMS: usize = 50_000;
+
+/// Each member's volume and subfolder.
+type Recipe = Vec<(Option<usize>, String)>;
+
+pub enum Plan {
+    /// Another container needed the same volume.
+    Existing(String),
+    /// With the recipe, other containers may use the volume too.
+    New(Value, Option<Recipe>),
+}
 
 pub struct Merger<'m, 'p> {
     pub model: &'m Model<'p>,
@@ -20,8 +30,8 @@ pub struct Merger<'m, 'p> {
     /// How many mounts each volume has left.
     mounts_left: Vec<usize>,
     names: HashSet<String>,
-    /// The volumes made so far, by their JSON, for containers that need the same.
-    made: HashMap<String, String>,
+    /// The names of the volumes made so far, for containers that need the same.
+    made: HashMap<Recipe, String>,
     /// For each container, its mounts in the order of their paths.
     sorted: HashMap<usize, Vec<usize>>,
     items_left: usize,
@@ -32,6 +42,8 @@ impl<'m, 'p> Merger<'m, 'p> {
         let mut mounts_left = vec![0; model.pod.volumes.len()];
         model.pod.mounts().for_each(|it| mounts_left[it.volume_index] += 1);
         let taken = model.pod.volumes.iter().filter(|volume| volume.name.starts_with(NAME_PREFIX));
+        let merged_already: usize =
+            taken.clone().filter_map(Volume::projection).flat_map(|it| &it.sources).map(size).sum();
         Self {
             model,
             api_volume: ApiVolume::find(model.pod).map(|api| api.volume),
@@ -39,7 +51,7 @@ impl<'m, 'p> Merger<'m, 'p> {
             names: taken.map(|volume| volume.name.to_string()).collect(),
             made: HashMap::new(),
             sorted: HashMap::new(),
-            items_left: MOST_ITEMS,
+            items_left: MOST_ITEMS.saturating_sub(merged_already),
         }
     }
 
@@ -53,22 +65,18 @@ impl<'m, 'p> Merger<'m, 'p> {
         Some(Member { index, mount, volume, projection: volume.projection()?, subfolder })
     }
 
-    /// The merged volume, and whether other containers may use it too. The kubelet makes the folders for nested
-    /// mounts in the volume itself, where every container would see them.
+    /// How the members can become one volume at `folder`. `requested` says that the author asked for it.
     pub fn plan<'s>(
         &mut self,
         container: usize,
         folder: &str,
         members: &[Member<'s>],
         requested: bool,
-    ) -> Result<(Value, bool), Refusal<'s>>
+    ) -> Result<Plan, Refusal<'s>>
     where
         'p: 's,
     {
-        let sources = members.iter().flat_map(|member| &member.projection.sources);
-        for source in sources {
-            self.items_left = self.items_left.checked_sub(1 + source.items.len()).ok_or(Refusal::TooLarge)?;
-        }
+        members.iter().try_for_each(Member::check_mount)?;
         let mounts = &self.model.pod.containers[container].mounts;
         let sorted = self.sorted.entry(container).or_insert_with(|| {
             let mut sorted: Vec<usize> = (0..mounts.len()).collect();
@@ -79,14 +87,21 @@ impl<'m, 'p> Merger<'m, 'p> {
         let inside =
             sorted[from..].iter().map_while(|&mount| Some((mount, path::within(&mounts[mount].path, folder)?)));
         let merged: HashSet<usize> = members.iter().map(|member| member.index).collect();
-        let neighbours: Vec<_> =
-            inside.filter(|(mount, _)| !merged.contains(mount)).map(|(mount, inner)| (&mounts[mount], inner)).collect();
-        // A single file cannot be mounted inside a read-only volume, so none may be moved around one.
-        if let Some((mount, _)) = neighbours.iter().find(|(mount, _)| requested && !mount.is_whole()) {
-            return Err(Refusal::InTheWay(mount));
+        let mut neighbours = inside
+            .filter(|(mount, _)| !merged.contains(mount))
+            .map(|(mount, inner)| (&mounts[mount], inner))
+            .peekable();
+
+        // The kubelet makes the folders for nested mounts in the volume itself, where every container would see them.
+        let recipe = || members.iter().map(|member| (member.mount.volume, member.subfolder.to_owned())).collect();
+        let recipe: Option<Recipe> = neighbours.peek().is_none().then(recipe);
+        if let Some(name) = recipe.as_ref().and_then(|recipe| self.made.get(recipe)) {
+            return Ok(Plan::Existing(name.clone()));
         }
-        let projected = merge::merge(self.model, members, &neighbours, requested)?;
-        Ok((projected, neighbours.is_empty()))
+        for source in members.iter().flat_map(|member| &member.projection.sources) {
+            self.items_left = self.items_left.checked_sub(size(source)).ok_or(Refusal::TooLarge)?;
+        }
+        Ok(Plan::New(merge::merge(self.model, members, neighbours, requested)?, recipe))
     }
 
     /// The merged volume's name, and the changes that put it in the members' place.
@@ -95,17 +110,21 @@ impl<'m, 'p> Merger<'m, 'p> {
         container: usize,
         folder: &str,
         members: &[Member<'_>],
-        projected: Value,
-        shareable: bool,
+        plan: Plan,
     ) -> (String, Vec<Change>) {
         let mut changes = Vec::new();
-        let content = shareable.then(|| projected.to_string());
-        let name = content.as_ref().and_then(|content| self.made.get(content).cloned()).unwrap_or_else(|| {
-            let name = self.new_name(&members[0].volume.name);
-            changes.push(Change::AddVolume(json!({"name": name, "projected": projected})));
-            self.made.extend(content.map(|content| (content, name.clone())));
-            name
-        });
+        let name = match plan {
+            Plan::Existing(name) => name,
+            Plan::New(projected, recipe) => {
+                let name = self.new_name(&members[0].volume.name);
+                changes.push(Change::AddVolume(Value::from_iter([
+                    ("name", name.clone().into()),
+                    ("projected", projected),
+                ])));
+                self.made.extend(recipe.map(|recipe| (recipe, name.clone())));
+                name
+            }
+        };
         let kept = members.iter().find(|member| *member.mount.path == *folder).unwrap_or(&members[0]);
         let path = (*kept.mount.path != *folder).then(|| folder.to_owned());
         changes.push(Change::Remount { container, mount: kept.index, name: name.clone(), path });
@@ -132,4 +151,8 @@ impl<'m, 'p> Merger<'m, 'p> {
         }
         name
     }
+}
+
+fn size(source: &Source<'_>) -> usize {
+    1 + source.items.len()
 }

@@ -10,15 +10,21 @@ pub mod nesting;
 pub mod offer;
 mod process;
 pub mod readers;
+mod shares;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 pub use self::listing::{File, Listing};
 pub use self::mode::{Class, FileKind, Mode, Stat};
 use self::nesting::Nest;
 pub use self::process::{EXECUTE, Identity, Process, READ, Standing, Switch, User};
+use self::readers::Obstacles;
+use self::shares::Shares;
 use super::view::{Container, Mount, Pod, Role, Source, Text};
-use super::{Context, Data, DataKind, Lookup, annotations, path};
+use super::{Context, Data, DataKind, Lookup, path};
+
+type ByVolume<T> = Rc<Vec<T>>;
 
 /// One state of a Pod. Its parts are worked out when a rule first asks for them.
 pub struct Model<'p> {
@@ -28,12 +34,14 @@ pub struct Model<'p> {
     processes: OnceCell<Vec<Process>>,
     nests: OnceCell<Vec<Vec<Nest>>>,
     shared_user: OnceCell<Option<i64>>,
+    shares: OnceCell<Shares<'p>>,
+    obstacles: RefCell<Vec<(Option<i64>, ByVolume<Obstacles>)>>,
 }
 
 impl<'p> Model<'p> {
     pub fn new(pod: &'p Pod<'p>, context: &'p Context<'p>) -> Self {
-        let (listings, processes, nests, shared_user) = Default::default();
-        Self { pod, context, listings, processes, nests, shared_user }
+        let (listings, processes, nests, shared_user, shares, obstacles) = Default::default();
+        Self { pod, context, listings, processes, nests, shared_user, shares, obstacles }
     }
 
     /// The files of a volume; none, unless the kubelet writes them.
@@ -46,10 +54,7 @@ impl<'p> Model<'p> {
     }
 
     pub fn process(&self, container: usize) -> &Process {
-        let processes = self.processes.get_or_init(|| {
-            let declared = annotations::fs_group(self.pod).and_then(Result::ok);
-            self.pod.containers.iter().map(|it| Process::of(it, self.pod, self.context.policy, declared)).collect()
-        });
+        let processes = self.processes.get_or_init(|| Process::of_all(self.pod, self.context.policy));
         &processes[container]
     }
 
@@ -71,6 +76,19 @@ impl<'p> Model<'p> {
                 _ => None,
             }
         })
+    }
+
+    fn shares(&self) -> &Shares<'p> {
+        self.shares.get_or_init(|| Shares::new(self.pod))
+    }
+
+    /// For each volume, the obstacles to closing its open secret files, were the Pod to have this fsGroup.
+    pub fn obstacles(&self, fs_group: Option<i64>) -> ByVolume<Obstacles> {
+        let mut known = self.obstacles.borrow_mut();
+        match known.iter().find(|(group, _)| *group == fs_group) {
+            Some((_, found)) => found.clone(),
+            None => known.push_mut((fs_group, readers::obstacles(self, fs_group).into())).1.clone(),
+        }
     }
 
     /// A file as the kubelet would write it, were the Pod to have this fsGroup.

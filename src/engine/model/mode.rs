@@ -21,6 +21,10 @@ impl Mode {
         self.0 & 0o004 != 0
     }
 
+    pub fn all_read(self) -> bool {
+        self.0 & 0o444 == 0o444
+    }
+
     pub fn is_owner_only(self) -> bool {
         self.0 & 0o077 == 0
     }
@@ -71,7 +75,7 @@ impl Class {
     /// The file as the kubelet writes it. `shared_user` is the `runAsUser` of all containers, if they have the same.
     pub fn on_disk(self, shared_user: Option<i64>, fs_group: Option<i64>) -> Stat {
         let owned = self.kind == FileKind::Issued && (shared_user.is_some() || fs_group.is_some());
-        let (owner, bits) = if owned { (shared_user.unwrap_or(0), 0o600) } else { (0, self.mode.0 & 0o777) };
+        let (owner, bits) = if owned { (shared_user.unwrap_or(0), 0o600) } else { (0, self.mode.0) };
         // An fsGroup only adds bits, and on a read-only volume never write or execute.
         Stat { owner, fs_group, mode: Mode(if fs_group.is_some() { bits | 0o440 } else { bits }) }
     }

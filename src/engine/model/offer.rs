@@ -51,6 +51,9 @@ pub fn offer(model: &Model<'_>, level: Level, in_need: impl Iterator<Item = usiz
             let rights = |class, fs_group| identity.rights(model.stat(class, fs_group));
             classes.iter().any(|&class| rights(class, None) & !rights(class, Some(group)) != 0)
         };
+        if classes.is_empty() {
+            continue;
+        }
         let process = model.process(it.container_index);
         let loses_later = process.after_switch().is_some_and(loses);
         if process.at_start().any(loses) || loses_later && level != Level::Strict {

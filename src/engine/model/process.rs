@@ -1,6 +1,7 @@
 //! Who a container's process may be, as far as the Pod shows, and what each of those may do with a file.
 
 use super::Stat;
+use crate::engine::annotations;
 use crate::engine::view::{Container, Pod, Security, Text};
 use crate::policy::{ENVOY_IMAGE, Policy};
 
@@ -72,7 +73,21 @@ pub const READ: i64 = 0o4;
 pub const EXECUTE: i64 = 0o1;
 
 impl Process {
-    pub fn of(container: &Container<'_>, pod: &Pod<'_>, policy: &Policy, declared_group: Option<i64>) -> Self {
+    /// The process of each of the Pod's containers.
+    pub fn of_all(pod: &Pod<'_>, policy: &Policy) -> Vec<Self> {
+        let declared_group = annotations::fs_group(pod).and_then(Result::ok);
+        let all_in_root_group = pod.security.iter().any(|it| it.supplemental_groups.contains(&0));
+        let process = |container| Self::of(container, pod, policy, declared_group, all_in_root_group);
+        pod.containers.iter().map(process).collect()
+    }
+
+    fn of(
+        container: &Container<'_>,
+        pod: &Pod<'_>,
+        policy: &Policy,
+        declared_group: Option<i64>,
+        all_in_root_group: bool,
+    ) -> Self {
         let own = container.security_context.as_deref();
         let contexts = || own.into_iter().chain(&pod.security);
         let user = match contexts().find_map(|it| it.run_as_user) {
@@ -81,7 +96,7 @@ impl Process {
             None => User::Unknown,
         };
         let group = contexts().find_map(|it| it.run_as_group);
-        let in_root_group = group == Some(0) || pod.security.iter().any(|it| it.supplemental_groups.contains(&0));
+        let in_root_group = group == Some(0) || all_in_root_group;
         let mut process = Self { user, group, switch: Switch::Never, in_root_group, powers: Powers::default() };
         if process.may_be_root() {
             let has = |name, by_default| has_capability(own, name, by_default);

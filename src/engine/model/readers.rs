@@ -86,42 +86,7 @@ impl Obstacles {
     }
 }
 
-/// The mounts of the volumes that one container can write to and another mounts.
-struct Shares<'p> {
-    /// Sorted by volume.
-    by_volume: Vec<Mounting<'p>>,
-    /// Sorted by container.
-    by_container: Vec<Mounting<'p>>,
-}
-
-impl<'p> Shares<'p> {
-    fn new(model: &Model<'p>) -> Self {
-        let mut by_volume: Vec<Mounting<'p>> = model.pod.mounts().filter(|it| !it.volume.is_read_only()).collect();
-        by_volume.sort_by_key(|it| it.volume_index);
-        let is_shared = |mounts: &&[Mounting<'p>]| {
-            mounts.iter().any(Mounting::is_writable)
-                && mounts.iter().any(|it| it.container_index != mounts[0].container_index)
-        };
-        let volumes = by_volume.chunk_by(|a, b| a.volume_index == b.volume_index);
-        let by_volume: Vec<Mounting<'p>> = volumes.filter(is_shared).flatten().copied().collect();
-        let mut by_container = by_volume.clone();
-        by_container.sort_by_key(|it| it.container_index);
-        Self { by_volume, by_container }
-    }
-
-    fn of_volume(&self, volume: usize) -> impl Iterator<Item = &Mounting<'p>> {
-        let from = self.by_volume.partition_point(|it| it.volume_index < volume);
-        self.by_volume[from..].iter().take_while(move |it| it.volume_index == volume)
-    }
-
-    fn of_container(&self, container: usize) -> impl Iterator<Item = &Mounting<'p>> {
-        let from = self.by_container.partition_point(|it| it.container_index < container);
-        self.by_container[from..].iter().take_while(move |it| it.container_index == container)
-    }
-}
-
-/// For each volume, the obstacles to closing its open secret files, were the Pod to have this fsGroup.
-pub fn obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
+pub(super) fn obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
     let limit = model.context.policy.secret_mode.0;
     let through_copies = copy_obstacles(model, fs_group);
     let mut by_volume = vec![Obstacles::default(); model.pod.volumes.len()];
@@ -149,7 +114,7 @@ pub fn obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
 /// For each container, the obstacles that a closed file would meet if that container copied it.
 fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
     let mut by_container = vec![Obstacles::default(); model.pod.containers.len()];
-    let shares = Shares::new(model);
+    let shares = model.shares();
     for it in model.pod.mounts().filter(Mounting::is_writable) {
         let (container, volume) = (it.container_index, it.volume_index);
         let shared = shares.of_volume(volume).next().is_some();
@@ -167,10 +132,9 @@ fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
 
     // Obstacles flow from a reader to the volumes that it mounts, and from there to their writers.
     // Each side changes at most twice, so the work is linear.
-    let mut by_volume =
-        vec![Obstacles::default(); if shares.by_volume.is_empty() { 0 } else { model.pod.volumes.len() }];
-    let mut pending: Vec<usize> = shares.by_container.iter().rev().map(|it| it.container_index).collect();
-    pending.dedup();
+    let mut pending = shares.containers();
+    pending.reverse();
+    let mut by_volume = vec![Obstacles::default(); if pending.is_empty() { 0 } else { model.pod.volumes.len() }];
     while let Some(reader) = pending.pop() {
         let loses = |identity: Identity| if identity.reads_copies(model.shared_user(), fs_group) { 0 } else { READ };
         let mut found = Obstacles::of(reader, model.process(reader), fs_group, loses);
@@ -187,7 +151,7 @@ fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacles> {
 
 /// The containers that may read a file of the given volumes, or a copy of one, in the Pod's order.
 pub fn readers(model: &Model<'_>, volumes: impl Iterator<Item = usize>) -> Vec<usize> {
-    let shares = Shares::new(model);
+    let shares = model.shares();
     let mut reached = vec![false; model.pod.containers.len()];
     let mut crossed = vec![false; model.pod.volumes.len()];
     volumes.for_each(|volume| crossed[volume] = true);

@@ -1,7 +1,7 @@
 use super::{Rule, RuleId, secret_mode};
 use crate::engine::model::lockout::{self, Lockout};
 use crate::engine::model::offer::{self, Blocker, Offer};
-use crate::engine::model::readers::{self, Possible};
+use crate::engine::model::readers::Possible;
 use crate::engine::model::{FileKind, Model, Switch};
 use crate::engine::run::{Purpose, Run};
 use crate::engine::view::{Change, Place, Role, annotation_pointer};
@@ -116,7 +116,8 @@ fn add_if_needed(model: &Model<'_>, run: &mut Run) {
         message.extend(assumes.map(|switcher| secret_mode::assumption(model, Possible::MaySwitch(switcher))));
         let help = "set securityContext.fsGroup, as the kubelet writes these files as root";
         run.fix(POINTER.into(), message, help, [Change::FsGroup(group)]);
-        (lockouts, offer) = (lockout::find(model, Some(group)), None);
+        lockouts.retain(|lockout| !lockout.is_cured_by(model, group));
+        offer = None;
     }
     lockouts.iter().for_each(|lockout| report(model, run, lockout, offer.as_ref()));
 }
@@ -130,7 +131,7 @@ fn purpose(model: &Model<'_>, run: &Run, group: i64, lockouts: &[Lockout<'_>], t
     if run.purpose == Purpose::Judge || run.setting(RuleId::FsGroup) == Some(Setting::Warn) {
         return None;
     }
-    let with_group = readers::obstacles(model, Some(group));
+    let with_group = model.obstacles(Some(group));
     let closable = to_close.iter().find(|&&volume| with_group[volume].allow_closing(run.level))?;
     Some(format!("for the readers of volume {:?}", model.pod.volumes[*closable].name))
 }

@@ -123,6 +123,13 @@ impl RuleId {
         self.rule().id
     }
 
+    /// The ids, once each and in the order of [`Self::ALL`], with commas between them.
+    pub fn list(rules: impl Iterator<Item = Self>) -> String {
+        let mut given = [false; Self::ALL.len()];
+        rules.for_each(|rule| given[rule as usize] = true);
+        Self::ALL.into_iter().filter(|&rule| given[rule as usize]).map(Self::as_str).collect::<Vec<_>>().join(",")
+    }
+
     pub fn named(id: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|rule| rule.as_str() == id)
     }

@@ -205,8 +205,8 @@ fn merge(
     let (owner, at) = (&owner.name, Quoted(folder));
 
     let finding = match merger.plan(container, folder, members, form == Form::Requested) {
-        Ok((projected, shareable)) if run.may_fix() => {
-            let (name, changes) = merger.changes(container, folder, members, projected, shareable);
+        Ok(plan) if run.may_fix() => {
+            let (name, changes) = merger.changes(container, folder, members, plan);
             let message = format!("volumes {volumes} of container {owner:?} -> projected volume {name:?} at {at:?}");
             run.fix(pointer, message, "make them sources of one projected volume", changes)
         }

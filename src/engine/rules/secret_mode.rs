@@ -1,9 +1,7 @@
-use std::cell::LazyCell;
-
-use super::{Rule, RuleId};
+use super::Rule;
 use crate::engine::model::Model;
 use crate::engine::model::offer::{self, Blocker, Offer};
-use crate::engine::model::readers::{self, Certain, Obstacles, Possible};
+use crate::engine::model::readers::{Certain, Obstacles, Possible};
 use crate::engine::run::Run;
 use crate::engine::view::{Change, Place, Projection, SourceKind, Volume};
 use crate::engine::{Mode, Severity, annotations};
@@ -64,8 +62,9 @@ fn check(model: &Model<'_>, run: &mut Run) {
     if open_volumes.is_empty() {
         return;
     }
-    let obstacles = readers::obstacles(model, pod.fs_group());
-    let without_group = run.was_fixed_by(RuleId::FsGroup).then(|| readers::obstacles(model, None));
+    let added_group = run.pending_fs_group();
+    let obstacles = model.obstacles(added_group.or(pod.fs_group()));
+    let before = model.obstacles(pod.fs_group());
     let mut waiting =
         open_volumes.iter().map(|&(index, ..)| index).filter(|&it| obstacles[it].await_group(run.level)).peekable();
     let offer = waiting.peek().is_some().then(|| offer::offer(model, run.level, waiting));
@@ -78,12 +77,16 @@ fn check(model: &Model<'_>, run: &mut Run) {
         let open = open.map_or(projection.default_mode, |class| class.mode);
         let closed = open.narrowed(limit);
         if run.may_fix() && obstacles[index].allow_closing(run.level) {
-            let mut message = format!("volume {:?}: {open} -> {closed}", volume.name);
-            let helped = without_group.as_ref().and_then(|by_volume| by_volume[index].certain);
-            if let (Some(Certain::NeedsFsGroup(reader)), Some(group)) = (helped, pod.fs_group()) {
-                let reader = model.container_name(reader);
-                message += &format!(", with fsGroup {group} so that container {reader:?} can read it");
-            }
+            let name = &volume.name;
+            let mut message = match (added_group, before[index].certain) {
+                (Some(group), Some(Certain::NeedsFsGroup(reader))) => {
+                    let reader = model.container_name(reader);
+                    format!(
+                        "volume {name:?}: {open} -> {closed}, with fsGroup {group} so that container {reader:?} can read it"
+                    )
+                }
+                _ => format!("volume {name:?}: {open} -> {closed}"),
+            };
             message.extend(obstacles[index].possible.map(|possible| assumption(model, possible)));
             let changes = changes.into_iter().map(|(place, mode)| Change::Mode { volume: index, place, mode });
             run.fix(pointer, message, "set this mode on the volume, or any user can read the secret", changes);
@@ -109,8 +112,8 @@ fn open_volumes<'p>(model: &Model<'p>, run: &Run) -> impl Iterator<Item = (usize
 
 /// The volumes that only the lack of an fsGroup keeps open.
 pub(super) fn waiting_for_group(model: &Model<'_>, run: &Run) -> Vec<usize> {
-    let obstacles = LazyCell::new(|| readers::obstacles(model, None));
-    open_volumes(model, run).map(|(index, ..)| index).filter(|&index| obstacles[index].await_group(run.level)).collect()
+    let awaits_group = |&index: &usize| model.obstacles(None)[index].await_group(run.level);
+    open_volumes(model, run).map(|(index, ..)| index).filter(awaits_group).collect()
 }
 
 /// The modes to write so that the secret files close, and as few others as can be.

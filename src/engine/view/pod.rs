@@ -1,6 +1,6 @@
 //! The Pod that the rules read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::object::{Metadata, Spec};
 use super::{Container, Limits, Mount, Pairs, Projection, Role, Security, Text, Volume};
@@ -78,16 +78,23 @@ impl<'a> Pod<'a> {
 
     /// Points each mount at its volume, and marks the volumes in use.
     pub(super) fn link(&mut self) {
-        let named = self.volumes.iter().enumerate().rev();
-        let by_name: HashMap<&str, usize> = named.map(|(index, volume)| (&*volume.name, index)).collect();
+        let mut by_name: Vec<(&str, usize)> = self.volumes.iter().map(|volume| &*volume.name).zip(0..).collect();
+        by_name.sort_unstable();
+        let find = |name: &str| {
+            let first = by_name.get(by_name.partition_point(|&(known, _)| known < name));
+            first.filter(|&&(known, _)| known == name).map(|&(_, index)| index)
+        };
         let mut uses = vec![(false, false); self.volumes.len()];
         for container in &mut self.containers {
             for mount in container.mounts.iter_mut() {
-                mount.volume = by_name.get(&*mount.name).copied();
+                mount.volume = find(&mount.name);
                 mount.volume.into_iter().for_each(|index| uses[index].0 = true);
             }
-            let devices = container.volume_devices.iter();
-            devices.filter_map(|device| by_name.get(&*device.name)).for_each(|&index| uses[index].1 = true);
+            container
+                .volume_devices
+                .iter()
+                .filter_map(|device| find(&device.name))
+                .for_each(|index| uses[index].1 = true);
         }
         for (volume, used) in self.volumes.iter_mut().zip(uses) {
             (volume.mounted, volume.attached) = used;

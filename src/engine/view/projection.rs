@@ -95,7 +95,7 @@ impl Source<'_> {
             ("expirationSeconds", self.expiration_seconds.map(Value::from)),
         ];
         let given: Map<_, _> = fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        json!({self.kind.key(): given})
+        Value::from_iter([(self.kind.key(), given)])
     }
 }
 
