@@ -100,8 +100,8 @@ pub(super) fn obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Vec<Obstacl
         let loses = |identity: Identity| {
             classes.iter().filter(|class| class.mode.others_read()).fold(0, |lost, &class| {
                 let closed = Class { mode: class.mode.narrowed(limit), ..class };
-                let before = identity.rights(model.stat(class, model.pod.fs_group()));
-                lost | before & !identity.rights(model.stat(closed, fs_group))
+                let rights = |class| identity.rights(model.stat(class, fs_group));
+                lost | rights(class) & !rights(closed)
             })
         };
         let found = &mut by_volume[it.volume_index];
