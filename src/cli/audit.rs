@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, short)]
     namespace: Option<String>,
 
-    /// Audit every namespace
+    /// Audit every namespace but kube-system, which the webhook never sees
     #[arg(long, short = 'A', conflicts_with = "namespace")]
     all_namespaces: bool,
 
@@ -61,11 +61,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let mut excluded = args.exclude_namespace.clone();
+    excluded.extend(args.all_namespaces.then(|| "kube-system".to_owned()));
     let settings = Settings {
         policy: &args.rules.policy()?,
         level: args.rules.level,
         minimum: args.minimum_level,
-        excluded: &args.exclude_namespace,
+        excluded: &excluded,
     };
     let (mut audit, published) = args.connection.with(async |client| {
         let progress = progress_bar()?;

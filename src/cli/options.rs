@@ -6,6 +6,7 @@ use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
+use crate::audit::plain;
 use crate::policy::{Level, Policy};
 
 #[derive(clap::Args)]
@@ -44,7 +45,14 @@ impl Connection {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         runtime.context("cannot start the runtime")?.block_on(async {
             let config = self.config().await.map_err(|error| anyhow::anyhow!("cannot find a cluster: {error}"))?;
-            work(Client::try_from(config).context("cannot use the kubeconfig")?).await
+            let address = config.cluster_url.clone();
+            let client = Client::try_from(config).context("cannot use the kubeconfig")?;
+            client
+                .apiserver_version()
+                .await
+                .map_err(plain)
+                .with_context(|| format!("cannot reach the cluster at {address}"))?;
+            work(client).await
         })
     }
 

@@ -99,6 +99,10 @@ def test_each_namespace_has_its_own_level_unless_one_is_given(api, namespace, vo
         found = dict(findings(volwarden("audit", "-A", "-o", "json", *flags), "namespace", "action"))
         return [found.get(name) for name in spaces]
 
+    api.create(manifest("v1", "ServiceAccount", "default"), "kube-system").check()
+    api.create(manifest("v1", "Pod", "web", spec=spec()), "kube-system").check()
+    assert "kube-system" not in volwarden("audit", "-A").stdout
+    assert "kube-system" in volwarden("audit", "-n", "kube-system").stdout
     assert actions() == [None, "warn", "deny"]
     assert actions("--level", "strict") == ["deny", "deny", "deny"]
     assert actions("--minimum-level", "safe", "--exclude-namespace", "level-safe") == ["warn", None, "deny"]
