@@ -24,8 +24,9 @@ def from_git(_):
 def test_the_installed_program_checks_and_serves(source, cluster, tmp_path, monkeypatch):
     # A debug build into the project's own build folder, which has the dependencies compiled already.
     metadata = json.loads(run("cargo", "metadata", "--format-version=1", "--no-deps").stdout)
-    reuse = ["--debug", "--target-dir", metadata["build_directory"]]
-    run("cargo", "install", "--locked", *reuse, "--root", tmp_path, *source(tmp_path), timeout=1200)
+    origin = source(tmp_path)
+    monkeypatch.setenv("CARGO_BUILD_BUILD_DIR", metadata["build_directory"])
+    run("cargo", "install", "--locked", "--debug", "--target-dir", tmp_path, "--root", tmp_path, *origin, timeout=1200)
     program = tmp_path / "bin/volwarden"
     manifest, review = ((ROOT / f"examples/envoy-sidecar.{ending}").read_text() for ending in ("yaml", "review.json"))
     monkeypatch.chdir(tmp_path)
