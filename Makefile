@@ -9,8 +9,7 @@ BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
 BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
 NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins iproute2 iptables runc
 
-.PHONY: test-install bench-cli
-.PHONY: build demo test test-api test-shared e2e release image generate lint node-packages
+.PHONY: build demo test test-api test-shared test-install bench-cli e2e release image generate lint node-packages
 
 build:
 	cargo build --locked
@@ -56,6 +55,7 @@ endif
 generate: build .venv/lab
 	$(PYTHON) -m lab.values
 	target/debug/volwarden rules --markdown >docs/rules.md
+	UPDATE_DOCS=1 cargo test --locked --test cli docs
 
 lint: .venv/lint
 	cargo fmt --check

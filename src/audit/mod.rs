@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 
 pub use self::data::DataObject;
 use self::owners::{Header, Identified, Owner, Owners};
-pub use self::reader::{Reader, Scope, plain};
+pub use self::reader::{Reader, Scope};
 pub use self::snapshot::Snapshot;
 use crate::cluster::list::Collection;
 use crate::engine::{self, Context, Finding, Kind, RuleId, Severity, Stage};

@@ -9,8 +9,8 @@ use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, List
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
-use super::reader::plain;
 use super::{Audit, Owner, Scope, Tally};
+use crate::cluster::plain;
 use crate::engine::Action;
 
 const SOURCE: &str = "volwarden";

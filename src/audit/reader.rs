@@ -8,6 +8,7 @@ use kube::{Api, Client, ResourceExt};
 use serde::de::DeserializeOwned;
 
 use crate::cluster::list::{Collection, Error};
+use crate::cluster::plain;
 use crate::policy::Level;
 use crate::report::Problem;
 use crate::report::text::some_of;
@@ -145,12 +146,4 @@ pub async fn try_list<T: DeserializeOwned + Send + 'static>(
         Err(error) => error.into(),
     };
     Err(error.context(format!("cannot list {}", collection.plural)))
-}
-
-/// kube's errors repeat their causes, and spell out a whole Status.
-pub fn plain(error: kube::Error) -> anyhow::Error {
-    match error {
-        kube::Error::Api(status) => anyhow::anyhow!("{} (HTTP {})", status.message.trim(), status.code),
-        other => anyhow::anyhow!("{}", anyhow::Error::new(other).root_cause()),
-    }
 }

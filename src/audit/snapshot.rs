@@ -6,11 +6,11 @@ use anyhow::Context;
 use k8s_openapi::api::{core::v1 as core, rbac::v1 as rbac};
 
 use super::data::DataObject;
-use super::reader::{Reader, Scope, plain, try_list};
-use crate::cluster::Platform;
+use super::reader::{Reader, Scope, try_list};
 use crate::cluster::list::Collection;
 use crate::cluster::objects::Metadata;
 use crate::cluster::tables::{Accounts, Bindings, Table};
+use crate::cluster::{Platform, plain};
 use crate::engine::{Account, Data, DataKind, Facts, Lookup};
 use crate::policy::Level;
 

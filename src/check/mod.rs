@@ -46,8 +46,9 @@ impl File {
         faults.sort_by_key(|fault| fault.offset);
         faults.retain(|fault| (fault.cause != Cause::Template || !std::mem::replace(&mut named, true)) && !foreign);
         faults.into_iter().map(move |Fault { offset, cause }| {
-            // A repository may keep a chart beside its manifests. A chart by itself must not seem to have passed.
-            let skipped = cause == Cause::Template && found && !alone;
+            // A repository may keep a chart beside its manifests, and kubectl accepts a file with unread text.
+            // Neither must seem to have passed when it is all there is.
+            let skipped = !alone && (cause == Cause::Unread || cause == Cause::Template && found);
             self.problem(if skipped { Problem::note(cause) } else { Problem::error(cause) }, offset)
         })
     }

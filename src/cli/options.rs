@@ -6,7 +6,7 @@ use anyhow::Context;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
-use crate::audit::plain;
+use crate::cluster::plain;
 use crate::policy::{Level, Policy};
 
 #[derive(clap::Args)]

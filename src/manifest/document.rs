@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use serde_json::Value;
+
 use super::de::Mismatch;
 use super::lines::{Lines, Position};
 use super::list::parse_large_list;
@@ -28,6 +30,10 @@ pub enum Cause {
     Refused(&'static str),
     #[error("the API server would refuse this: {0}")]
     Mismatch(String),
+    #[error("the document has ended, and nothing is read from here to the next `---`")]
+    Unread,
+    #[error("duplicate key")]
+    Duplicate,
     #[error("nested deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
     #[error("aliases expand past the limit: {MAX_ALIAS_FACTOR} times the document, or {} MiB", MAX_ALIAS_BYTES >> 20)]
@@ -120,13 +126,27 @@ impl Manifest {
     pub fn faults(&self) -> impl Iterator<Item = Fault> {
         self.documents.iter().filter_map(|document| {
             let fault = match &document.tree {
+                Ok(Tree { unread: Some(offset), .. }) => Fault { offset: *offset, cause: Cause::Unread },
                 Ok(tree) => return untyped_workload(tree.root(&self.text)?),
                 Err(fault) => self.name_template(fault.clone()),
             };
-            let foreign = matches!(fault.cause, Cause::Refused(_) | Cause::Template)
+            let foreign = matches!(fault.cause, Cause::Refused(_) | Cause::Unread | Cause::Template)
                 && !self.text[document.range.clone()].contains("apiVersion");
             (!foreign).then_some(fault)
         })
+    }
+
+    /// Each document's value, for a file of our own. There, nothing that was written may be dropped in silence.
+    pub fn values(&self) -> Result<Vec<Value>, Fault> {
+        let value = |document: &Document| {
+            let tree = document.tree.as_ref().map_err(Fault::clone)?;
+            match (tree.duplicate, tree.unread) {
+                (Some(offset), _) => Err(Fault { offset, cause: Cause::Duplicate }),
+                (_, Some(offset)) => Err(Fault { offset, cause: Cause::Unread }),
+                _ => Ok(tree.root(&self.text).map_or(Value::Null, Node::to_value)),
+            }
+        };
+        self.documents.iter().map(value).collect()
     }
 
     /// Whether a document that cannot be read holds `word`.
@@ -174,7 +194,10 @@ impl Manifest {
         };
         for Document { range, tree } in self.documents_at(window.clone()) {
             match tree {
-                Ok(tree) => tree.private_spans(window.clone()).for_each(&mut hide),
+                Ok(tree) => {
+                    tree.private_spans(window.clone()).for_each(&mut hide);
+                    tree.unread.into_iter().for_each(|from| hide(from.max(window.start)..range.end.min(window.end)));
+                }
                 Err(_) => hide(range.start.max(window.start)..range.end.min(window.end)),
             }
         }

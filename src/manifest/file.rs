@@ -96,7 +96,7 @@ pub struct Saved {
 }
 
 /// As kubectl does: UTF-8 unless a byte order mark says UTF-16, with U+FFFD for what is neither.
-fn decode(bytes: Vec<u8>) -> (String, Saved) {
+pub fn decode(bytes: Vec<u8>) -> (String, Saved) {
     let mark = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
     let bytes = match String::from_utf8(bytes) {
         Ok(text) if mark.is_none() => return (text, Saved { mark, garbled: None }),

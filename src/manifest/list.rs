@@ -21,7 +21,7 @@ pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> 
     let trees = map_all(inner, |item| {
         let tree = parse(file, item.clone()).ok()?;
         let single = dash == 0 || tree.root(file)?.items().len() == 1;
-        (single && !tree.anchored).then_some(tree)
+        (single && !tree.anchored && tree.unread.is_none()).then_some(tree)
     });
     let inner = Inner {
         range: inner.first()?.start..last.start,
@@ -66,6 +66,7 @@ impl Tree {
         }));
         self.links.extend(other.links.iter().map(|link| link + id - root));
         self.decoded.push_str(&other.decoded);
+        self.duplicate = self.duplicate.or(other.duplicate);
         id
     }
 }

@@ -156,7 +156,8 @@ impl<'a> Builder<'a> {
     }
 
     fn build(mut self, text: &str) -> Result<Tree, Stop> {
-        for next in Parser::new_from_str(text) {
+        let mut events = Parser::new_from_str(text);
+        for next in &mut events {
             let (event, span) = next.map_err(Stop::Syntax)?;
             let span = self.in_file(span.byte_range().unwrap_or_default());
             match event {
@@ -184,7 +185,13 @@ impl<'a> Builder<'a> {
         if self.inner.is_some() {
             return refuse(self.hole.start, Cause::Refused("these are not the items of a List"));
         }
-        Ok(Tree { anchored: !self.anchors.is_empty(), ..self.tree })
+        let unread = events.find_map(|next| match next {
+            Ok((Event::DocumentEnd { .. } | Event::StreamEnd { .. }, _)) => None,
+            Ok((_, span)) => span.start.byte_offset(),
+            Err(error) => error.marker().byte_offset(),
+        });
+        let unread = unread.map(|offset| self.in_file(offset..offset).start);
+        Ok(Tree { anchored: !self.anchors.is_empty(), unread, ..self.tree })
     }
 
     fn in_file(&self, span: Range<usize>) -> Range<usize> {
@@ -331,7 +338,12 @@ impl<'a> Builder<'a> {
         let keys = children.iter().copied().step_by(2);
         match shape {
             Shape::Map { .. } if self.is_ordinary(children) => self.tree.links.extend(keys),
-            Shape::Map { .. } => self.tree.links.extend(self.settle(keys)?),
+            Shape::Map { .. } => {
+                let mut seen = HashSet::new();
+                let duplicate = keys.clone().map(|key| self.node(key)).find(|key| !seen.insert(key.chars()));
+                self.tree.duplicate = self.tree.duplicate.or(duplicate.map(|key| key.span().start));
+                self.tree.links.extend(self.settle(keys)?);
+            }
             _ => self.tree.links.extend(children),
         }
         let slot = &mut self.tree.slots[open.id as usize];

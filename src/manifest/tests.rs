@@ -72,6 +72,8 @@ fn a_manifest_that_kubectl_would_not_see_is_not_passed_over() {
     for text in [format!("Rendering the chart\n{HEAD}"), format!("// comment\n{:#}", json!({"kind": "X", "v": 1}))] {
         assert!(matches!(faults(&text)[..], [(_, Cause::Syntax(_))]), "{text}");
     }
+    assert_eq!(faults(&format!("{HEAD}...\n{HEAD}")), [(4, Cause::Unread)]);
+    assert_eq!(faults(&format!("  {HEAD}")), [(2, Cause::Unread)]);
     let misspelt = "apiversion: v1\nkind: Pod\nmetadata: {}\nspec: {containers: []}\n";
     assert_eq!(faults(misspelt), [(1, Cause::Refused("it has no apiVersion"))]);
     let misspelt = misspelt.replace("apiversion", "apiVersion").replace("Pod", "pod");

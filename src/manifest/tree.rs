@@ -15,6 +15,10 @@ pub struct Tree {
     /// The scalars that differ from what was written, by an escape or a folded line.
     pub(super) decoded: String,
     pub(super) anchored: bool,
+    /// Where a key is first written twice in one map.
+    pub(super) duplicate: Option<usize>,
+    /// Where text follows the document's value, as after `...` or at a lesser indentation. kubectl doesn't read it.
+    pub(super) unread: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]

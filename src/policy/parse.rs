@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::Policy;
+use crate::manifest::file::decode;
+use crate::manifest::{Fault, Manifest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PolicyError {
@@ -23,10 +23,14 @@ impl Policy {
     }
 
     pub fn parse(file: impl AsRef<[u8]>) -> Result<Self, PolicyError> {
-        // Kubernetes and Helm read 0640 as octal, so the same text means the same here.
-        let options = serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false };
-        let documents: Result<Vec<Value>, _> = serde_saphyr::read_with_options(&mut file.as_ref(), options).collect();
-        let mut documents = documents.map_err(|error| PolicyError::Syntax(error.to_string()))?;
+        // It is read as kubectl and Helm read YAML, so that the same text means the same in the chart's values.
+        let (text, saved) = decode(file.as_ref().to_vec());
+        if saved.garbled.is_some() {
+            return Err(PolicyError::Syntax("it is not UTF-8".into()));
+        }
+        let file = Manifest::parse(text);
+        let located = |fault: Fault| format!("line {}: {}", file.position(fault.offset).line, fault.cause);
+        let mut documents = file.values().map_err(|fault| PolicyError::Syntax(located(fault)))?;
         documents.retain(|document| !document.is_null());
         let Some(mut document) = documents.pop() else { return Ok(Self::default()) };
         if !documents.is_empty() {

@@ -55,6 +55,12 @@ fn what_cannot_be_read_gets_its_line_and_hides_nothing() {
 }
 
 #[test]
+fn text_that_kubectl_would_drop_gets_a_note() {
+    let ran = pipe("check -", format!("{}...\n{POD}", fixed_pod()));
+    assert!(ran.code == 0 && ran.err.starts_with("note: <stdin>:18:1: the document has ended"), "{}", ran.err);
+}
+
+#[test]
 fn a_helm_template_is_an_error_unless_it_lies_beside_something_to_check() {
     let template = POD.replace("{name: web}", "\n  name: {{ .Release.Name }}");
     let folder = Folder::with(&[("chart/templates/pod.yaml", &template), ("pod.yaml", &fixed_pod())]);

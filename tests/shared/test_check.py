@@ -11,8 +11,8 @@ import pytest
 from lab import ROOT
 from lab.cluster import manifest
 from lab.process import eventually, run
+from lab.workloads import pod_of, template_of
 
-WORKLOADS = {"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"}
 HEAD = "apiVersion: lab.test/v1\nkind: Sample\nmetadata: {name: a}\n"
 AS_JSON = '{"apiVersion": "lab.test/v1", "kind": "Sample", "metadata": {"name": "a"}, "v": %s}'
 SAMPLES = {
@@ -51,12 +51,6 @@ def read_by_kubectl(cluster, *paths):
 def without_empty_labels(items):
     """`kubectl label` adds and drops these."""
     return [{**item, "metadata": {k: v for k, v in item["metadata"].items() if v or k != "labels"}} for item in items]
-
-
-def template_of(item):
-    if item["kind"] == "Pod":
-        return item
-    return item["spec"].get("jobTemplate", item)["spec"]["template"] if item["kind"] in WORKLOADS else None
 
 
 def findings(binary, *arguments, items=(), env=None):
@@ -152,17 +146,6 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
 
     assert "Fixed 0 findings" in run(binary, "check", "--level=strict", "--fix", folder, check=False).stdout
     assert [path.read_bytes() for path in copies] == fixed
-
-
-def pod_of(item, name):
-    """The Pod that a controller would make, less the classes that this cluster lacks."""
-    template = template_of(item)
-    spec = {key: value for key, value in template["spec"].items() if not key.endswith("ClassName")}
-    claims = [claim["metadata"]["name"] for claim in item["spec"].get("volumeClaimTemplates") or []]
-    own = [volume for volume in spec.get("volumes") or [] if volume["name"] not in claims]
-    spec["volumes"] = own + [{"name": claim, "persistentVolumeClaim": {"claimName": claim}} for claim in claims]
-    marks = {key: (template.get("metadata") or {}).get(key) for key in ("labels", "annotations")}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, **marks}, "spec": spec}
 
 
 @pytest.mark.parametrize("level", ["audit", "safe", "strict"])
