@@ -10,6 +10,7 @@ import pytest
 
 from lab.cluster import control_plane, manifest
 from lab.process import eventually, run
+from lab.reports import BASE, create_definition
 from lab.tools import tool
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -177,7 +178,7 @@ def test_an_absent_namespace_is_an_error(volwarden):
     assert (result.returncode, result.stderr) == (2, "error: the cluster has no namespace absent\n")
 
 
-def test_published_reports_follow_the_findings(api, namespace, volwarden):
+def test_published_reports_follow_the_findings(cluster, api, namespace, volwarden):
     shop = namespace()
     deployment_with_pods(api, shop)
     api.create(manifest("v1", "Pod", "bare", spec=spec()), shop).check()
@@ -186,19 +187,10 @@ def test_published_reports_follow_the_findings(api, namespace, volwarden):
     assert refused.returncode == 2
     assert "the cluster has no reports.openreports.io" in refused.stderr
 
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    definition = {
-        "group": "openreports.io",
-        "scope": "Namespaced",
-        "names": {"kind": "Report", "plural": "reports"},
-        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
-    }
-    api.create(
-        manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "reports.openreports.io", spec=definition)
-    ).check()
-    path = f"/apis/openreports.io/v1alpha1/namespaces/{shop}/reports"
+    create_definition(cluster)
+    path = f"{BASE}/namespaces/{shop}/reports"
     foreign = manifest("openreports.io/v1alpha1", "Report", "other", scope={"name": "another tool's"})
-    eventually(lambda: api.request("POST", path, foreign).ok, "the CRD to be served")
+    api.request("POST", path, foreign).check()
 
     def reports():
         assert volwarden(*publish).returncode == 0

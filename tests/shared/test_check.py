@@ -150,7 +150,7 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
 
 @pytest.mark.parametrize("level", ["audit", "safe", "strict"])
 def test_check_and_the_webhook_agree(cluster, binary, workloads, webhook, level):
-    """`check` is given the accounts, which the webhook watches, and no ConfigMap or Secret, whose keys it cannot see."""
+    """`check` is given the accounts, which the webhook watches, and no ConfigMaps or Secrets, which it does not."""
     namespace, accounts = with_accounts(cluster, workloads, level)
     probe = manifest("v1", "Pod", "probe", spec={"containers": [{"name": "a", "image": "a"}]})
     probe["spec"]["serviceAccountName"] = accounts[-1]["metadata"]["name"] if level == "strict" else "default"
