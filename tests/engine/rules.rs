@@ -279,15 +279,17 @@ mod empty_dir {
     }
 
     #[test]
-    fn sidecars_add_to_the_pods_limit_and_a_pod_level_limit_replaces_it() {
+    fn only_the_whole_pods_limit_is_ground_for_a_denial() {
         let with = |spec: &str| {
             scratch("medium: Memory, sizeLimit: 150Mi", "memory: 100Mi")
                 .with(&format!("spec: {{{spec}}}"))
                 .actions("empty-dir")
         };
-        assert_eq!(with("initContainers: [{restartPolicy: Always, resources: {limits: {memory: 100Mi}}}]"), "");
+        assert_eq!(with("initContainers: [{restartPolicy: Always, resources: {limits: {memory: 100Mi}}}]"), "warn");
         assert_eq!(with("initContainers: [{resources: {limits: {memory: 100Mi}}}]"), "deny");
-        assert_eq!(with("resources: {limits: {memory: 200Mi}}"), "");
+        assert_eq!(with("resources: {limits: {memory: 200Mi}}"), "warn");
+        let writer = "{resources: {limits: {memory: 100Mi}}, volumeMounts: [{name: v, mountPath: /m}]}";
+        assert_eq!(with(&format!("containers: [{writer}, {writer}]")), "");
     }
 
     #[test]

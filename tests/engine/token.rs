@@ -118,6 +118,15 @@ fn validate_does_not_deny_a_token_that_mutate_had_to_leave() {
 }
 
 #[test]
+fn strict_denies_a_token_that_a_later_webhook_put_back() {
+    let first = plain().with_token().strict();
+    let undone = Case { object: first.admit().object, ..first }.with_token();
+    let judged = undone.answer(volwarden::admission::Phase::Validate, &undone.review());
+    assert!(judged["status"]["message"].as_str().unwrap().starts_with("token-automount"));
+    assert!(!has_token(&undone.admit()));
+}
+
+#[test]
 fn an_earlier_sidecar_gets_the_mount_that_the_api_server_would_have_added() {
     let mut case = plain().with_token();
     push(&mut case.object["spec"]["containers"], yaml("{name: side}"));

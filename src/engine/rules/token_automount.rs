@@ -75,14 +75,17 @@ const READER_WORDS: [&str; 5] = [
 ];
 
 fn check(model: &Model<'_>, run: &mut Run) {
-    match model.pod.automount {
-        None => withhold(model, run),
-        Some(false) if annotations::was_changed_by(model.pod, RuleId::TokenAutomount) => revisit(model, run),
-        Some(_) => {}
+    let was_withheld = annotations::was_changed_by(model.pod, RuleId::TokenAutomount);
+    match (model.pod.automount, ApiVolume::find(model.pod)) {
+        (None, Some(api)) => withhold(model, run, api, was_withheld),
+        // A later webhook has put it back.
+        (Some(false), Some(api)) if was_withheld && api.token.is_some() => withhold(model, run, api, was_withheld),
+        (Some(false), found) if was_withheld => revisit(model, run, found),
+        _ => {}
     }
 }
 
-fn withhold(model: &Model<'_>, run: &mut Run) {
+fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVolume, was_withheld: bool) {
     let (pod, context) = (model.pod, model.context);
     let is_default = pod.account == "default";
     let applies = match run.purpose {
@@ -90,19 +93,16 @@ fn withhold(model: &Model<'_>, run: &mut Run) {
         Purpose::Mend => run.is_strict() && (is_default || context.stage == Stage::Cluster),
         Purpose::Review | Purpose::Judge => run.is_strict() || is_default,
     };
-    let Some(ApiVolume { volume, token: Some(token) }) = ApiVolume::find(pod).filter(|_| applies) else { return };
+    let Some(token) = token.filter(|_| applies) else { return };
     let account = context.facts.account(context.namespace, &pod.account);
     if account.is_none_or(|account| account.granted || account.automount.is_some()) || shows_reader(pod, Some(volume)) {
         return;
     }
     if !run.may_fix() {
         let message = format!("the API token is mounted, but ServiceAccount {:?} has no RBAC grants", pod.account);
-        run.report(
-            Severity::Risk,
-            POINTER.into(),
-            message,
-            "set automountServiceAccountToken: false, or true to keep it",
-        );
+        // Where `/mutate` left the token, it may not have known the account yet, which is no ground for a denial.
+        let severity = if was_withheld { Severity::Fault } else { Severity::Risk };
+        run.report(severity, POINTER.into(), message, "set automountServiceAccountToken: false, or true to keep it");
         return;
     }
     let mut changes = vec![Change::Automount(false)];
@@ -138,11 +138,10 @@ fn withhold(model: &Model<'_>, run: &mut Run) {
 }
 
 /// Looks again at a Pod whose token was withheld: since then a webhook may have added to it, or a binding may have come.
-fn revisit(model: &Model<'_>, run: &mut Run) {
+fn revisit(model: &Model<'_>, run: &mut Run, found: Option<ApiVolume>) {
     let (pod, context) = (model.pod, model.context);
     let account = context.facts.account(context.namespace, &pod.account).unwrap_or_default();
-    let found = ApiVolume::find(pod);
-    if account.automount == Some(false) || found.is_some_and(|api| api.token.is_some()) {
+    if account.automount == Some(false) {
         return;
     }
     if context.stage == Stage::Cluster && account.granted {
