@@ -20,6 +20,7 @@ use serde_json::json;
 use tracing::info;
 
 use super::managed::FIELD_MANAGER;
+use crate::cluster::plain;
 
 /// CA certificates in DER. Being a set, it reads the same from every replica.
 pub type Bundle = BTreeSet<Vec<u8>>;
@@ -77,7 +78,8 @@ impl Bundles {
     pub async fn read(&self) -> Result<Vec<Configuration>> {
         let mut found = Vec::new();
         for api in &self.apis {
-            let object = api.get_opt(&self.name).await.context("cannot read the webhook configuration")?;
+            let object =
+                api.get_opt(&self.name).await.map_err(plain).context("cannot read the webhook configuration")?;
             let Some(object) = object else { continue };
             let entries = Body::deserialize(object.data)?.webhooks.into_iter();
             found.push(Configuration {
@@ -117,7 +119,7 @@ impl Configuration {
             Ok(_) => info!(resource = self.api.resource_url(), name = self.name, "updated caBundle"),
             // Someone else wrote first. Their change starts another pass.
             Err(kube::Error::Api(status)) if status.is_conflict() => {}
-            Err(error) => return Err(error).context("cannot write caBundle"),
+            Err(error) => return Err(plain(error)).context("cannot write caBundle"),
         }
         Ok(())
     }

@@ -22,6 +22,7 @@ use super::{
     managed::FIELD_MANAGER,
     now,
 };
+use crate::cluster::plain;
 
 const CERTIFICATE: &str = "tls.crt";
 const KEY: &str = "tls.key";
@@ -43,7 +44,8 @@ impl CaSecret {
     /// The shared CA, after replacing one that is missing, corrupt or due.
     pub async fn authority(&self, lifetime: Duration) -> Result<Authority> {
         loop {
-            let secret = self.get().await.with_context(|| format!("cannot read Secret {}", self.name))?;
+            let secret =
+                self.get().await.map_err(plain).with_context(|| format!("cannot read Secret {}", self.name))?;
             let reason = match parse(&secret) {
                 Ok(authority) if !authority.life.is_due(now(), lifetime) => return Ok(authority),
                 Ok(_) => "two thirds of its life have passed".to_owned(),
@@ -61,7 +63,7 @@ impl CaSecret {
                     return parse(&secret);
                 }
                 Err(kube::Error::Api(status)) if status.is_conflict() => {}
-                Err(error) => return Err(error).with_context(|| format!("cannot write Secret {}", self.name)),
+                Err(error) => return Err(plain(error)).with_context(|| format!("cannot write Secret {}", self.name)),
             }
         }
     }
