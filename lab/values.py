@@ -67,7 +67,7 @@ def _inline(schema: Any, definitions: Json) -> Any:
 
 
 def _group() -> Json:
-    return {"type": "object", "additionalProperties": False, "properties": {}}
+    return {"type": "object", "additionalProperties": False, "required": [], "properties": {}}
 
 
 def _schema(values: list[Value], policy: Json) -> Json:
@@ -77,7 +77,14 @@ def _schema(values: list[Value], policy: Json) -> Json:
         for name in value.path[:-1]:
             group = group["properties"].setdefault(name, _group())
         group["properties"][value.path[-1]] = {"description": value.description, **value.schema}
-    root["properties"]["policy"] = _inline(policy, policy.get("$defs", {}))
+        # Helm removes a key that is set to null. The templates read a missing list or map as empty.
+        if not isinstance(value.default, list | dict):
+            group["required"].append(value.path[-1])
+    policy = root["properties"]["policy"] = _inline(policy, policy.get("$defs", {}))
+    # A section whose entries are all commented out is null, which volwarden reads as absent.
+    for section in policy["properties"].values():
+        if section.get("type") in ("object", "array"):
+            section["type"] = [section["type"], "null"]
     # A parent chart passes these to its dependencies.
     root["properties"] |= {"global": {"type": "object"}, "enabled": {"type": "boolean"}}
     return root

@@ -81,6 +81,7 @@ def test_its_own_pods_pass_its_own_strict_and_the_restricted_profile(api, binary
         ({"replicas": 3}, "replicas"),
         ({"image": {"repo": "a"}}, "repo"),
         ({"minimumLevel": "off"}, "minimumLevel"),
+        ({"port": None}, "port"),
         ({"policy": {"levle": "safe"}}, "levle"),
         ({"policy": {"level": "stirct"}}, "level"),
         ({"policy": {"rules": {"hostpath": "deny"}}}, "hostpath"),
@@ -95,6 +96,14 @@ def test_its_own_pods_pass_its_own_strict_and_the_restricted_profile(api, binary
 def test_refuses_mistakes(settings, cause):
     with pytest.raises(AssertionError, match=f"(?s)Error:.*{cause}"):
         chart.render(settings)
+
+
+def test_a_section_whose_entries_are_all_commented_out_is_empty():
+    settings = dict.fromkeys(["policy", "excludedNamespaces", "podLabels", "podAnnotations", "tolerations"])
+    assert chart.render({**settings, "webhook": {"annotations": None}}) == chart.render()
+    sections = dict.fromkeys(["rules", "overrides", "fsGroup", "hostPaths"])
+    for kind in chart.CONFIGURATION_KINDS:
+        assert one(chart.render({"policy": sections}), kind) == one(chart.render(), kind)
 
 
 def test_the_policy_reaches_the_pod_as_written():

@@ -5,15 +5,15 @@
 {{- $values := .root.Values }}
 {{- $own := set (include "volwarden.instanceLabels" .root | fromYaml) "app.kubernetes.io/component" .component -}}
 labels:
-  {{- merge $own $values.podLabels (include "volwarden.labels" .root | fromYaml) | toYaml | nindent 2 }}
+  {{- merge $own ($values.podLabels | default dict) (include "volwarden.labels" .root | fromYaml) | toYaml | nindent 2 }}
 annotations:
   {{- /* Not in a ConfigMap: an old replica that is started again must get the policy that it ran with. */}}
-  {{- $policy := set (deepCopy $values.policy) "level" (include "volwarden.defaultLevel" .root) }}
-  {{- merge (dict "volwarden/policy" (toJson $policy)) $values.podAnnotations | toYaml | nindent 2 }}
+  {{- $policy := set ($values.policy | default dict | deepCopy) "level" (include "volwarden.defaultLevel" .root) }}
+  {{- merge (dict "volwarden/policy" (toJson $policy)) ($values.podAnnotations | default dict) | toYaml | nindent 2 }}
 {{- end }}
 
 {{- define "volwarden.podSettings" -}}
-{{- $context := .Values.podSecurityContext }}
+{{- $context := .Values.podSecurityContext | default dict }}
 {{- if or .Values.openshift (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
 {{- $context = omit $context "runAsUser" "runAsGroup" "fsGroup" }}
 {{- end -}}

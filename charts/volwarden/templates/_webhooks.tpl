@@ -1,6 +1,6 @@
 {{/* The level of a namespace without a valid label. */}}
 {{- define "volwarden.defaultLevel" -}}
-{{ include "volwarden.raise" (dict "root" . "level" (.Values.policy.level | default "safe")) }}
+{{ include "volwarden.raise" (dict "root" . "level" ((.Values.policy).level | default "safe")) }}
 {{- end }}
 
 {{/* A level, or minimumLevel if that is higher. Takes a dict: root and level. */}}
@@ -12,14 +12,14 @@
 
 {{/* Not empty if the policy or an override sets a rule to deny. */}}
 {{- define "volwarden.policyDenies" -}}
-{{- range prepend (.Values.policy.overrides | default list) .Values.policy }}
+{{- range prepend ((.Values.policy).overrides | default list) (.Values.policy | default dict) }}
 {{- if has "deny" (values (.rules | default dict)) }}true{{ end }}
 {{- end }}
 {{- end }}
 
 {{/* A JSON list. volwarden's own namespace is in it, so that it can start again after an outage. */}}
 {{- define "volwarden.excludedNamespaces" -}}
-{{ concat (list "kube-system" .Release.Namespace) .Values.excludedNamespaces | uniq | toJson }}
+{{ concat (list "kube-system" .Release.Namespace) (.Values.excludedNamespaces | default list) | uniq | toJson }}
 {{- end }}
 
 {{/* Selects the namespaces that are at one of some levels. Takes a dict: root and levels. */}}
@@ -122,7 +122,7 @@ matchConditions:
 {{- end }}
 
 {{- define "volwarden.configurationMetadata" -}}
-{{- $annotations := deepCopy .Values.webhook.annotations }}
+{{- $annotations := .Values.webhook.annotations | default dict | deepCopy }}
 {{- if .Values.aks }}
 {{- $_ := set $annotations "admissions.enforcer/disabled" "true" }}
 {{- end }}
