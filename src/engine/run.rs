@@ -39,16 +39,19 @@ pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, purpose: Purpose) -> Vec<Fi
         return Vec::new();
     }
     let mut run = Run::new(pod, context, purpose);
-    let mut rules = FIX_ORDER.into_iter();
+    let mut rules = FIX_ORDER.iter();
     let mut repeats = 0..MOST_REPEATS;
-    let mut again = None;
-    while let Some(changer) = run.until_a_change(&Model::new(pod, context), again.into_iter().chain(&mut rules)) {
+    while let Some(changer) = run.until_a_change(&Model::new(pod, context), rules.by_ref().copied()) {
         let mut editor = pod.edit();
         run.changes.drain(..).for_each(|(finding, change)| editor.apply(change, &mut run.findings[finding].edits));
         editor.finish();
-        // One merge can clear the way for another, and a second call must find nothing left to do.
-        again = (changer == RuleId::ProjectedMerge && repeats.next().is_some()).then_some(changer);
-        run.findings.retain(|finding| Some(finding.rule) != again || finding.action == Action::Fix);
+        // A merge or a new mode can clear the way for another merge, and a second call must find nothing left to do.
+        let is_held = |finding: &Finding| finding.rule == RuleId::ProjectedMerge && finding.action != Action::Fix;
+        if (changer == RuleId::ProjectedMerge || run.findings.iter().any(is_held)) && repeats.next().is_some() {
+            let again = &FIX_ORDER[FIX_ORDER.iter().take_while(|&&rule| rule != RuleId::ProjectedMerge).count()..];
+            run.findings.retain(|finding| finding.action == Action::Fix || !again.contains(&finding.rule));
+            rules = again.iter();
+        }
     }
     if context.level == Level::Audit {
         run.findings.iter_mut().for_each(only_tell);

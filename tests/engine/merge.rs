@@ -73,6 +73,14 @@ fn one_request_can_clear_the_way_for_another() {
 }
 
 #[test]
+fn a_closed_mode_can_clear_the_way_for_a_merge() {
+    let token = "projected: {defaultMode: 0640, sources: [{serviceAccountToken: {path: t}}]}";
+    let admitted = two("secret: {secretName: s}", token, SAME).with("spec: {securityContext: {runAsUser: 5}}").admit();
+    assert_eq!(entries(admitted.get("/volumes")).len(), 1);
+    assert!(!admitted.warnings.concat().contains("refuses"));
+}
+
+#[test]
 fn a_request_inside_a_merged_volume_is_still_met() {
     let admitted = two(CONF, LISTED, SAME).annotate("volwarden/project", "/etc/app/sub: b").strict().admit();
     assert_eq!(*admitted.get("/volumes/0/projected/sources/1/configMap/items/0/path"), "sub/more.conf");

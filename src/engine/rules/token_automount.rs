@@ -40,7 +40,8 @@ spec:
 This is the one fix that rests on inference, so the token stays wherever there is doubt:
 
 - The Pod or its ServiceAccount says `automountServiceAccountToken: true`.
-- A binding gives the account, as account, user or group, more than every account has.
+- A binding gives the account, as account, user or group, more than every account has. One such binding of \
+`system:authenticated`, in any namespace, therefore keeps every token; OpenShift has several.
 - The Pod carries the marks of Consul, Kuma, Linkerd, Dapr, Argo Workflows or Istio's first-party tokens; an \
 annotation, image, variable, argument, probe or hook names Vault, the token or its folder; or a container mounts \
 the token's volume elsewhere. If a later webhook adds such a mark, the token is put back.
