@@ -26,13 +26,28 @@ const LAST_RETRY: Duration = Duration::from_secs(3);
 #[derive(Debug, thiserror::Error)]
 enum Broken {
     #[error("cannot list: {0}")]
-    List(#[from] list::Error),
+    List(anyhow::Error),
     #[error("cannot watch: {0}")]
-    Watch(#[from] kube::Error),
+    Watch(anyhow::Error),
     #[error("the watch ended early")]
     Cut,
     #[error("the watch went silent")]
     Silent,
+}
+
+impl From<kube::Error> for Broken {
+    fn from(error: kube::Error) -> Self {
+        Self::Watch(super::plain(error))
+    }
+}
+
+impl From<list::Error> for Broken {
+    fn from(error: list::Error) -> Self {
+        Self::List(match error {
+            list::Error::Api(error) => super::plain(error),
+            other => other.into(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -13,15 +13,16 @@ pub fn relative(path: &str) -> Cow<'_, str> {
     if is_clean(path) {
         return path.into();
     }
-    let mut steps = Vec::new();
+    let mut clean = String::with_capacity(path.len());
     for step in path.split('/') {
         match step {
             "" | "." => {}
-            ".." => drop(steps.pop()),
-            _ => steps.push(step),
+            ".." => clean.truncate(clean.rfind('/').unwrap_or(0)),
+            _ if clean.is_empty() => clean.push_str(step),
+            _ => clean.extend(["/", step]),
         }
     }
-    steps.join("/").into()
+    clean.into()
 }
 
 /// Clean, with one leading slash. A relative mount path starts at the root too.

@@ -94,10 +94,13 @@ impl Metrics {
         let (phase, level) = (("phase", phase.as_str()), ("level", level.as_str()));
         let counter =
             |outcome: Outcome| self.reviews.get_or_create_owned(&[phase, level, ("outcome", outcome.as_str())]);
+        let found = |rule: RuleId, action: Action| {
+            self.findings.get_or_create_owned(&[("rule", rule.as_str()), ("action", action.as_str())])
+        };
         ReviewMetrics {
-            outcomes: Outcome::ALL.map(|outcome| (outcome, counter(outcome))).into(),
+            outcomes: Outcome::ALL.map(counter),
             duration: self.durations.get_or_create_owned(&[phase]),
-            findings: self.findings.clone(),
+            findings: RuleId::ALL.map(|rule| Action::ALL.map(|action| found(rule, action))),
             panics: self.panics.clone(),
         }
     }
@@ -127,25 +130,35 @@ impl Metrics {
     }
 }
 
-/// The series of one path, looked up once.
+/// The series of one path, looked up once. Each enum's `ALL` is in the order of its variants.
 pub struct ReviewMetrics {
-    outcomes: Vec<(Outcome, Counter)>,
+    outcomes: [Counter; Outcome::ALL.len()],
     duration: Histogram,
-    findings: Family<Labels<2>, Counter>,
+    findings: [[Counter; Action::ALL.len()]; RuleId::ALL.len()],
     panics: Counter,
 }
 
 impl ReviewMetrics {
     pub fn record(&self, outcome: Outcome, findings: &[(RuleId, Action)], took: std::time::Duration) {
-        if let Some((_, counter)) = self.outcomes.iter().find(|(counted, _)| *counted == outcome) {
-            counter.inc();
-        }
+        self.outcomes[outcome as usize].inc();
         if outcome == Outcome::Failed {
             self.panics.inc();
         }
-        for (rule, action) in findings {
-            self.findings.get_or_create(&[("rule", rule.as_str()), ("action", action.as_str())]).inc();
+        for &(rule, action) in findings {
+            self.findings[rule as usize][action as usize].inc();
         }
         self.duration.observe(took.as_secs_f64());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_variant_finds_its_own_series() {
+        assert!(Outcome::ALL.into_iter().enumerate().all(|(at, outcome)| at == outcome as usize));
+        assert!(Action::ALL.into_iter().enumerate().all(|(at, action)| at == action as usize));
+        assert!(RuleId::ALL.into_iter().enumerate().all(|(at, rule)| at == rule as usize));
     }
 }
