@@ -66,6 +66,38 @@ lint: .venv/lint
 	git grep -lE '^#!.*\b(ba)?sh$$' | xargs $(PYTHON) -m lab.tools shellcheck
 	$(PYTHON) -m lab.tools helm lint --strict charts/volwarden
 
+bench: release benches/floor/Cargo.lock .venv/lab
+	RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --target $(HOST) \
+	  --manifest-path benches/floor/Cargo.toml --target-dir target
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.run target/$(HOST)/release/floor $(ARGS)
+
+soak: release .venv/lab
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.soak $(ARGS)
+
+# Needs `cargo install --locked cargo-fuzz`. Sanitizers need nightly Rust, and volwarden has no unsafe code.
+fuzz: fuzz-review fuzz-annotations fuzz-fix
+
+fuzz-%: fuzz/Cargo.lock
+	mkdir -p fuzz/corpus/$*
+	cargo fuzz run --sanitizer none --codegen-units 16 $* fuzz/corpus/$* fuzz/seeds/$* -- \
+	  -dict=fuzz/dictionary -timeout=10 -max_len=8192 -len_control=0 -max_total_time=600 $(ARGS)
+
+%/Cargo.lock: Cargo.lock
+	cp $< $@
+
+lint: lint-side-packages lint-dependencies
+
+lint-side-packages: fuzz/Cargo.lock benches/floor/Cargo.lock
+	for package in $(^D); do \
+	  cargo fmt --check --manifest-path $$package/Cargo.toml && \
+	  cargo clippy --manifest-path $$package/Cargo.toml --target-dir target --no-default-features -- -D warnings || exit; \
+	done
+
+lint-dependencies: .venv/lab
+	$(PYTHON) -m lab.tools cargo-deny --locked check licenses bans sources
+
+.PHONY: bench soak fuzz lint-side-packages lint-dependencies
+
 node-packages:
 	dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
 	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }

@@ -51,7 +51,8 @@ async fn main() -> anyhow::Result<()> {
     let [_, address, certificate, key] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: floor ADDRESS CERTIFICATE KEY; `make bench` runs it");
     };
-    let config = rustls::ServerConfig::builder_with_provider(volwarden::tls::provider().into())
+    #[allow(deprecated, reason = "it is the provider that volwarden uses")]
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(vec![CertificateDer::from_pem_file(certificate)?], PrivateKeyDer::from_pem_file(key)?)?;

@@ -1,0 +1,58 @@
+"""The time that admission adds to a Pod's creation, through a real API server."""
+
+import json
+import random
+import statistics
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benches import peers, work
+from lab import Json, webhook
+from lab.cluster import Cluster
+from lab.process import eventually
+
+# Each has the namespace of its name, volwarden that of its level. They take turns, so that all meet the same noise.
+CONTENDERS = "safe", "floor", "cel"
+
+
+def added_microseconds(
+    cluster: Cluster, floor_program: Path, groups: dict[str, list[Json]], creations: int
+) -> dict[str, dict[str, float]]:
+    """For each group of Pods, each contender's median addition, and under "none" the time without any."""
+    for name in "none", *CONTENDERS:
+        cluster.namespace("safe" if name == "safe" else "ignore", name)
+    peers.install_cel(cluster, "cel")
+    with webhook.volwarden(cluster) as server, peers.floor([floor_program], server.folder) as floor:
+        pods = {"apiGroups": [""], "resources": ["pods"]}
+        with webhook.register(cluster, work.configuration("floor", floor.url, server.authority, pods)):
+            for name in CONTENDERS:
+                _await_patches(cluster, name)
+            return {name: _measure(cluster, group, creations) for name, group in groups.items()}
+
+
+def _await_patches(cluster: Cluster, namespace: str) -> None:
+    def patched() -> bool:
+        pod = cluster.api.create(work.envoy_pod(), namespace, dry_run=True).check()
+        return pod["spec"].get("automountServiceAccountToken") is False
+
+    eventually(patched, f"{namespace} to patch a Pod")
+
+
+def _measure(cluster: Cluster, pods: Sequence[Json], creations: int) -> dict[str, float]:
+    names = ["none", *CONTENDERS]
+    accepted = [pod for pod in pods if all(work.submit(cluster, name, pod) for name in names)]
+    bodies = [json.dumps(pod).encode() for pod in accepted]
+    times: dict[str, list[float]] = {name: [] for name in names}
+    shuffle = random.Random(0).shuffle
+    for turn in range(creations):
+        shuffle(names)
+        for name in names:
+            path = cluster.api.path("Pod", "", name)
+            start = time.perf_counter()
+            response = cluster.api.request("POST", path, bodies[turn % len(bodies)], dry_run=True)
+            times[name].append((time.perf_counter() - start) * 1e6)
+            assert response.ok, response.text
+    plain = times["none"]
+    added = {name: statistics.median(a - b for a, b in zip(times[name], plain, strict=True)) for name in CONTENDERS}
+    return {"none": statistics.median(plain), **added}
