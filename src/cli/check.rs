@@ -76,7 +76,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         stream.write(|out, paint| report.write(args.output, paint, out))?;
     }
     let exit = Exit::of(&report);
-    // The process is about to end, and freeing a large input value by value would add a tenth to its time.
+    // The process is about to end, so freeing a large input value by value would only cost time.
     mem::forget(report);
     mem::forget(bundle);
     mem::forget(input);

@@ -5,11 +5,12 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::builder::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_DEPTH};
 use super::de::Mismatch;
 use super::lines::{Lines, Position};
 use super::list::parse_large_list;
 use super::map_all;
-use super::parse::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_DEPTH, parse};
+use super::parse::parse;
 use super::split::split;
 use super::tree::{Node, Tree};
 use crate::engine::Kind;

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use super::builder::{Inner, parse_around};
 use super::map_all;
-use super::parse::{Inner, parse, parse_around};
+use super::parse::parse;
 use super::split::Piece;
 use super::tree::{Shape, Slot, Tree};
 

@@ -1,5 +1,6 @@
 //! Manifests as people keep them: YAML and JSON read as kubectl reads it, with the place of every value, and edited in place.
 
+mod builder;
 mod de;
 mod document;
 pub mod edit;
