@@ -1,7 +1,7 @@
 //! A short cut past `metadata.managedFields`, which no rule reads.
 //!
 //! It is about half of a review, in tokens of a few bytes. serde_json passes over one long string much faster:
-//! this saves a sixth of the instructions that the Envoy example's answer takes.
+//! this saves a seventh of the instructions that the Envoy example's answer takes.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
