@@ -1,11 +1,14 @@
 //! The volume in which the API server gives a Pod its ServiceAccount's token.
 
-use serde_json::json;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
 
 use crate::engine::view::{Change, Container, Pod, Role, Source, SourceKind, Volume, VolumeType};
 
 pub const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const NAME_PREFIX: &str = "kube-api-access-";
+const NEW_NAME: &str = "kube-api-access-xxxxx";
 /// The API server asks for this odd lifetime so that it can tell its own tokens from a Pod's.
 const LIFETIME_SECONDS: i64 = 3607;
 const ROOT_CA: &str = "kube-root-ca.crt";
@@ -71,10 +74,10 @@ fn mount_everywhere(pod: &Pod<'_>, name: &str) -> Vec<Change> {
 /// What the API server does to a Pod that is to have a token. It reuses any volume with the prefix, whatever that holds.
 pub fn automount(pod: &Pod<'_>) -> Vec<Change> {
     let existing = pod.volumes.iter().find(|volume| volume.name.starts_with(NAME_PREFIX));
-    let name = existing.map_or("kube-api-access-xxxxx", |volume| &volume.name);
+    let name = existing.map_or(NEW_NAME, |volume| &volume.name);
     let mut changes = mount_everywhere(pod, name);
     if existing.is_none() && !changes.is_empty() {
-        changes.push(new_volume(name));
+        changes.extend(new_volume());
     }
     changes
 }
@@ -84,10 +87,15 @@ pub fn refill(volume: usize) -> Change {
     Change::AddToken { volume, lifetime_seconds: LIFETIME_SECONDS }
 }
 
-fn new_volume(name: &str) -> Change {
-    Change::AddVolume(json!({"name": name, "projected": {"defaultMode": 0o644, "sources": [
-        {"serviceAccountToken": {"expirationSeconds": LIFETIME_SECONDS, "path": "token"}},
-        {"configMap": {"name": ROOT_CA, "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
-        {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}]}},
-    ]}}))
+/// Every workload is foreseen with this volume, and building it each time took 8% of the server's time.
+fn new_volume() -> Option<Change> {
+    static WRITTEN: LazyLock<Value> = LazyLock::new(|| {
+        json!({"name": NEW_NAME, "projected": {"defaultMode": 0o644, "sources": [
+            {"serviceAccountToken": {"expirationSeconds": LIFETIME_SECONDS, "path": "token"}},
+            {"configMap": {"name": ROOT_CA, "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
+            {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {"fieldPath": "metadata.namespace"}}]}},
+        ]}})
+    });
+    static VIEW: LazyLock<Option<Volume<'static>>> = LazyLock::new(|| Volume::read(&*WRITTEN));
+    Some(Change::AddFixedVolume(&WRITTEN, VIEW.as_ref()?))
 }

@@ -1,6 +1,5 @@
 //! The changes that rules may ask for. Each is made to the view and yields the same as edits, so the two cannot differ.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Content, Item, Mount, Pod, Projection, Security, Source, Volume};
@@ -31,6 +30,8 @@ pub enum Change {
         lifetime_seconds: i64,
     },
     AddVolume(Value),
+    /// The same for a volume that is always alike, with its view ready made.
+    AddFixedVolume(&'static Value, &'static Volume<'static>),
     RemoveVolume(usize),
     /// A read-only mount of the whole volume.
     AddMount {
@@ -153,12 +154,10 @@ impl<'a> Editor<'_, 'a> {
                 edits.push(Edit::Append { pointer: self.pod.volumes[volume].source_pointer("/sources"), value });
             }
             Change::AddVolume(value) => {
-                super::list::renew_budget();
-                let Ok(volume) = Volume::deserialize(value.clone()) else { return };
-                self.pod.volumes.push(Volume { slot: self.in_object.then_some(self.pod.volume_slots), ..volume });
-                edits.extend(self.in_object.then(|| append("/spec/volumes".into(), &mut self.pod.volume_slots, value)));
-                self.relink = true;
+                let Some(volume) = Volume::read(value.clone()) else { return };
+                edits.extend(self.add_volume(volume, || value));
             }
+            Change::AddFixedVolume(value, volume) => edits.extend(self.add_volume(volume.clone(), || value.clone())),
             Change::RemoveVolume(index) => {
                 let volume = &self.pod.volumes[index];
                 edits.extend(volume.slot.map(|_| Edit::Remove { pointer: volume.pointer() }));
@@ -205,6 +204,12 @@ impl<'a> Editor<'_, 'a> {
             remove_where(&mut container.mounts, |index| self.removed_mounts.binary_search(&(owner, index)).is_ok());
         }
         self.pod.link();
+    }
+
+    fn add_volume(&mut self, volume: Volume<'a>, value: impl FnOnce() -> Value) -> Option<Edit> {
+        self.pod.volumes.push(Volume { slot: self.in_object.then_some(self.pod.volume_slots), ..volume });
+        self.relink = true;
+        self.in_object.then(|| append("/spec/volumes".into(), &mut self.pod.volume_slots, value()))
     }
 
     fn projection(&mut self, volume: usize) -> Option<&mut Projection<'a>> {

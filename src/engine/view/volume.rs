@@ -99,6 +99,12 @@ impl<'a> Volume<'a> {
         Self { name, kind, kind_key, content, has_unknown: false, slot: None, mounted: false, attached: false }
     }
 
+    /// A volume that the engine has written itself.
+    pub fn read(written: impl Deserializer<'a>) -> Option<Self> {
+        super::list::renew_budget();
+        Self::deserialize(written).ok()
+    }
+
     /// The volume that the StatefulSet controller makes of a claim template.
     pub(super) fn claim(name: Text<'a>) -> Self {
         let kind = Some(VolumeType::PersistentVolumeClaim);
