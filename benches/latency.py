@@ -1,7 +1,9 @@
 """The time that admission adds to a Pod's creation, through a real API server."""
 
+import http.client
 import json
 import random
+import select
 import statistics
 import time
 from collections.abc import Sequence
@@ -9,6 +11,7 @@ from pathlib import Path
 
 from benches import peers, work
 from lab import Json, webhook
+from lab.api import Api
 from lab.cluster import Cluster
 from lab.process import eventually
 
@@ -45,14 +48,25 @@ def _measure(cluster: Cluster, pods: Sequence[Json], creations: int) -> dict[str
     bodies = [json.dumps(pod).encode() for pod in accepted]
     times: dict[str, list[float]] = {name: [] for name in names}
     shuffle = random.Random(0).shuffle
+    connection = http.client.HTTPSConnection("127.0.0.1", cluster.api.port, context=cluster.api.tls)
     for turn in range(creations):
         shuffle(names)
         for name in names:
-            path = cluster.api.path("Pod", "", name)
-            start = time.perf_counter()
-            response = cluster.api.request("POST", path, bodies[turn % len(bodies)], dry_run=True)
-            times[name].append((time.perf_counter() - start) * 1e6)
-            assert response.ok, response.text
+            times[name].append(_create(cluster.api, connection, name, bodies[turn % len(bodies)]))
+    connection.close()
     plain = times["none"]
     added = {name: statistics.median(a - b for a, b in zip(times[name], plain, strict=True)) for name in CONTENDERS}
     return {"none": statistics.median(plain), **added}
+
+
+def _create(api: Api, connection: http.client.HTTPSConnection, namespace: str, pod: bytes) -> float:
+    """Microseconds until the answer arrives. Python's time to parse it, and its warnings, is no part of that."""
+    path = f"{api.path('Pod', '', namespace)}?dryRun=All"
+    start = time.perf_counter()
+    connection.request("POST", path, pod, {**dict(api.headers), "Content-Type": "application/json"})
+    select.select([connection.sock], [], [])
+    took = time.perf_counter() - start
+    answer = connection.getresponse()
+    text = answer.read()
+    assert answer.status == 201, text
+    return took * 1e6
