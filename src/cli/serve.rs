@@ -20,7 +20,7 @@ use crate::server::Server;
 use crate::tls;
 
 /// One thread answers more reviews than a cluster makes. A thread for each core of a large node would only cost memory.
-const MAX_THREADS: usize = 4;
+const MAX_THREADS: usize = 2;
 
 /// Above the blocks that ordinary reviews use, which are worth keeping.
 const RETURN_AT_ONCE_KIB: c_long = 1024;

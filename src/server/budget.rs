@@ -17,6 +17,8 @@ const MIB: usize = 1 << 20;
 
 /// The largest body that is read without a reservation, and evaluated on the thread that read it.
 pub const ORDINARY: usize = 64 << 10;
+/// A real review of that size has fewer objects. One that is all `{},` would hold the thread for 50 ms.
+const ORDINARY_OBJECTS: usize = 4096;
 /// The API server takes 3 MiB from a client and has 1.5 MiB of old object, and JSON can spend six bytes on each: 27 MiB.
 pub const BODY_LIMIT: usize = 40 * MIB;
 /// For the engine's view of large Pods, their findings, and large answers until they are sent.
@@ -107,7 +109,7 @@ impl Budget {
         body: Held,
         evaluate: impl FnOnce(&[u8]) -> (T, Vec<u8>) + Send + 'static,
     ) -> Result<(T, Bytes), Refused> {
-        if body.bytes.len() <= ORDINARY {
+        if is_ordinary(&body.bytes) {
             let (verdict, answer) = evaluate(body.as_ref());
             if answer.len() <= ORDINARY {
                 return Ok((verdict, answer.into()));
@@ -128,6 +130,10 @@ impl Budget {
         })
         .await
     }
+}
+
+fn is_ordinary(body: &[u8]) -> bool {
+    body.len() <= ORDINARY && memchr::memchr_iter(b'{', body).count() <= ORDINARY_OBJECTS
 }
 
 async fn reserve(pool: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Refused> {
@@ -161,4 +167,37 @@ async fn next_chunk(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>,
 pub async fn discard(mut body: Body) {
     let deadline = Instant::now() + HEAD_START;
     while Instant::now() < deadline && matches!(next_chunk(&mut body, deadline).await, Ok(Some(_))) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    async fn leaves_the_reactor(body: String) -> bool {
+        let budget = Budget::default();
+        let body = budget.read(&mut body.into()).await.unwrap();
+        budget.evaluate(body, |_| (thread::current().id(), Vec::new())).await.unwrap().0 != thread::current().id()
+    }
+
+    #[tokio::test]
+    async fn only_a_long_or_dense_review_leaves_the_reactor() {
+        assert!(!leaves_the_reactor(" ".repeat(ORDINARY)).await);
+        assert!(leaves_the_reactor(" ".repeat(ORDINARY + 1)).await);
+        assert!(leaves_the_reactor("{},".repeat(ORDINARY_OBJECTS + 1)).await);
+    }
+
+    #[tokio::test]
+    async fn a_large_answer_holds_its_room_until_it_is_sent() {
+        let budget = Budget::default();
+        for length in [1, ORDINARY + 1] {
+            let body = budget.read(&mut " ".repeat(length).into()).await.unwrap();
+            let ((), answer) = budget.evaluate(body, |_| ((), vec![0; MIB])).await.unwrap();
+            assert_eq!(budget.working.available_permits(), WORKING_LIMIT - MIB);
+            drop(answer);
+            assert_eq!(budget.working.available_permits(), WORKING_LIMIT);
+            assert_eq!(budget.bodies.available_permits(), BODY_LIMIT);
+        }
+    }
 }
