@@ -6,6 +6,8 @@ use crate::engine::Text;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 pub const KIND: &str = "AdmissionReview";
+/// The answer repeats the uid. The API server's has 36 bytes.
+const LONGEST_UID: usize = 253;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Invalid {
@@ -94,7 +96,11 @@ impl<'a, O: Deserialize<'a>> Request<'a, O> {
             return Err(Invalid::Version { kind, version });
         }
         let request = review.request.ok_or(Invalid::Lacks("request"))?;
-        if request.uid.is_empty() { Err(Invalid::Lacks("request.uid")) } else { Ok(request) }
+        if (1..=LONGEST_UID).contains(&request.uid.len()) {
+            Ok(request)
+        } else {
+            Err(Invalid::Lacks("request.uid of a usual length"))
+        }
     }
 }
 

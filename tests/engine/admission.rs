@@ -37,6 +37,7 @@ fn a_body_that_is_no_review_is_refused_with_its_cause() {
         (altered("/apiVersion", "admission.k8s.io/v1beta1".into()), "v1beta1"),
         (altered("/request", Value::Null), "has no request"),
         (altered("/request/uid", "".into()), "has no request.uid"),
+        (altered("/request/uid", "1".repeat(254).into()), "has no request.uid"),
         (altered("/request/operation", "PATCH".into()), "unknown variant"),
         (altered("/request/object", Value::Null), "has no request.object"),
         (altered("/request/object/spec", json!([])), "has no container"),

@@ -1,5 +1,6 @@
 //! `projected-merge`.
 
+use serde_json::json;
 use volwarden::engine::Kind;
 
 use crate::support::{Case, entries, pod, push, yaml};
@@ -160,11 +161,24 @@ fn each_container_keeps_to_its_own_volumes() {
     let mut case = two(CONF, LISTED, SAME);
     let first = case.object["spec"]["containers"][0].clone();
     case.object["spec"]["initContainers"] =
-        serde_json::json!([first, yaml("{name: other, volumeMounts: [{name: b, mountPath: /b}]}")]);
+        json!([first, yaml("{name: other, volumeMounts: [{name: b, mountPath: /b}]}")]);
     let admitted = case.admit();
     let names: Vec<_> = entries(admitted.get("/volumes")).iter().map(|volume| &volume["name"]).collect();
     assert_eq!(names, ["b", "merged-a"]);
     assert_eq!(*admitted.get("/initContainers/1/volumeMounts/0/name"), "b");
+}
+
+#[test]
+fn a_small_pod_cannot_ask_for_a_huge_patch() {
+    let items: Vec<_> = (0..300).map(|index| json!({"key": "k", "path": format!("f{index}")})).collect();
+    let container = |index| json!({"volumeMounts": [{"name": "a", "mountPath": "/m"}, {"name": "b", "mountPath": format!("/m/{index}")}]});
+    let mut case = two(CONF, LISTED, SAME).strict();
+    case.object["spec"]["volumes"][1]["configMap"]["items"] = items.into();
+    case.object["spec"]["containers"] = (0..300).map(container).collect();
+    let admitted = case.admit();
+    assert!(entries(admitted.get("/volumes")).len() < 25);
+    assert!(case.found("projected-merge").last().unwrap().starts_with("warn"));
+    assert!(!Case { object: admitted.object, ..case }.admit().patched);
 }
 
 #[test]

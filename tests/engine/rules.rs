@@ -45,7 +45,7 @@ mod mode_typo {
 
     #[test]
     fn what_is_no_mode_in_either_base_is_denied() {
-        for mode in [999, 1777, -1, i64::MIN] {
+        for mode in [999, 1777, -1, i64::MIN, 670, 764] {
             assert_eq!(with_mode(mode).actions("mode-typo"), "deny", "{mode}");
         }
     }

@@ -11,8 +11,9 @@ use crate::engine::path;
 use crate::engine::view::{Change, Source, Volume};
 
 pub const NAME_PREFIX: &str = "merged-";
-/// Each container may get its own copy of a volume's items, so their total needs a bound.
-pub const MOST_ITEMS: usize = 50_000;
+/// Each container may get its own copy of a volume's items, so a small Pod could ask for a huge patch.
+/// Merges may hold this many items and sources beyond those of the Pod's own volumes.
+pub const SPARE_ITEMS: usize = 5_000;
 
 /// Each member's volume and subfolder.
 type Recipe = Vec<(Option<usize>, String)>;
@@ -41,17 +42,19 @@ impl<'m, 'p> Merger<'m, 'p> {
     pub fn new(model: &'m Model<'p>) -> Self {
         let mut mounts_left = vec![0; model.pod.volumes.len()];
         model.pod.mounts().for_each(|it| mounts_left[it.volume_index] += 1);
-        let taken = model.pod.volumes.iter().filter(|volume| volume.name.starts_with(NAME_PREFIX));
-        let merged_already: usize =
-            taken.clone().filter_map(Volume::projection).flat_map(|it| &it.sources).map(size).sum();
+        let is_merged = |volume: &&Volume<'_>| volume.name.starts_with(NAME_PREFIX);
+        let (merged, own): (Vec<_>, Vec<_>) = model.pod.volumes.iter().partition(is_merged);
+        let total = |volumes: &[&Volume<'_>]| -> usize {
+            volumes.iter().filter_map(|volume| volume.projection()).flat_map(|it| &it.sources).map(size).sum()
+        };
         Self {
             model,
             api_volume: ApiVolume::find(model.pod).map(|api| api.volume),
             mounts_left,
-            names: taken.map(|volume| volume.name.to_string()).collect(),
+            names: merged.iter().map(|volume| volume.name.to_string()).collect(),
             made: HashMap::new(),
             sorted: HashMap::new(),
-            items_left: MOST_ITEMS.saturating_sub(merged_already),
+            items_left: (SPARE_ITEMS + total(&own)).saturating_sub(total(&merged)),
         }
     }
 

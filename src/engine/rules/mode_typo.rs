@@ -37,7 +37,7 @@ spec:
 ",
     fix: "The digits are read as octal. `safe` does so only above 511, where the Pod could not have been created, \
         because a running Pod may depend on the mode that it really has. `strict` does so for all, and denies a number \
-        that is no mode in either base.",
+        that is no sensible mode in either base.",
     check,
 };
 
@@ -45,16 +45,20 @@ spec:
 /// 504 and 505 are missing on purpose: they are 0770 and 0771.
 const ACCEPTED_TYPOS: [i64; 5] = [400, 404, 440, 444, 500];
 
-/// The mode that the number's decimal digits spell in octal.
+fn is_typo(mode: Mode) -> bool {
+    !mode.is_valid() || ACCEPTED_TYPOS.contains(&mode.0)
+}
+
+/// The mode that the number's decimal digits spell in octal, unless that is no more sensible.
 fn as_octal(mode: Mode) -> Option<Mode> {
-    i64::from_str_radix(&mode.0.to_string(), 8).ok().map(Mode).filter(|meant| meant.is_valid())
+    i64::from_str_radix(&mode.0.to_string(), 8).ok().map(Mode).filter(|&meant| !is_typo(meant))
 }
 
 fn check(model: &Model<'_>, run: &mut Run) {
     for (index, volume, projection) in model.pod.projections() {
         let items = projection.items().filter_map(|(source, item, it)| Some((Place::Item { source, item }, it.mode?)));
         let modes = [(Place::Default, projection.default_mode)].into_iter().chain(items);
-        for (place, written) in modes.filter(|(_, mode)| !mode.is_valid() || ACCEPTED_TYPOS.contains(&mode.0)) {
+        for (place, written) in modes.filter(|&(_, mode)| is_typo(mode)) {
             let (pointer, name, number) = (place.pointer(volume), &volume.name, written.0);
             let finding = match as_octal(written) {
                 Some(mode) if run.may_fix() && (run.is_strict() || !written.is_valid()) => {

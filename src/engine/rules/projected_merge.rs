@@ -4,7 +4,7 @@ use super::{Rule, some_of};
 use crate::engine::annotations::{self, Request};
 use crate::engine::model::Model;
 use crate::engine::model::merge::{Member, Refusal};
-use crate::engine::model::merger::{MOST_ITEMS, Merger, NAME_PREFIX};
+use crate::engine::model::merger::{Merger, NAME_PREFIX, SPARE_ITEMS};
 use crate::engine::run::Run;
 use crate::engine::view::{Mount, Quoted, Source, annotation_pointer};
 use crate::engine::{Severity, path};
@@ -254,7 +254,7 @@ fn way_out(refusal: Refusal<'_>) -> String {
             format!("the mount of volume {:?} at {:?} is in the way of a merge: move it", mount.name, mount.path)
         }
         Refusal::TooLarge => {
-            format!("the Pod's merges hold over {MOST_ITEMS} files: write the projected volume yourself")
+            format!("merges would add over {SPARE_ITEMS} items to the Pod: write the projected volume yourself")
         }
     }
 }
