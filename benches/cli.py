@@ -52,7 +52,7 @@ def json_list(path: Path, documents: Sequence[str]) -> None:
     path.write_text(json.dumps(whole, indent=4))
 
 
-def seconds(*arguments: str | Path, stdin: Path | None = None, rounds: int = 3) -> float:
+def seconds(*arguments: str | Path, stdin: Path | None = None, rounds: int = 5) -> float:
     """The median time from start to exit."""
     times = []
     piped = stdin.read_bytes() if stdin else b""

@@ -144,6 +144,7 @@ impl<'a> Builder<'a> {
     fn fill_hole(&mut self, next: usize) {
         let in_items = |open: &[Open]| matches!(open, [_, list] if matches!(self.tree.slots[list.id as usize].shape, Shape::List { .. }));
         let Some(inner) = self.inner.take_if(|inner| inner.next == next && in_items(&self.open)) else { return };
+        self.tree.slots.reserve(inner.trees.iter().map(|tree| tree.slots.len()).sum());
         for tree in inner.trees {
             self.children.push(self.tree.graft(&tree, inner.root));
         }

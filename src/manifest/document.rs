@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::builder::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_DEPTH};
 use super::de::Mismatch;
 use super::lines::{Lines, Position};
-use super::list::parse_large_list;
+use super::list::{LARGE, parse_large_list};
 use super::map_all;
 use super::parse::parse;
 use super::split::split;
@@ -85,14 +85,19 @@ impl<'a> Resource<'a> {
 impl Manifest {
     /// Offsets are kept in 32 bits, which [`super::MAX_FILE_BYTES`] leaves room for.
     pub fn parse(text: String) -> Self {
-        let documents = map_all(&split(&text), |piece| Document {
+        // Both are passes that only one core can make. A small file may never need its lines.
+        let (pieces, lines) = match text.len() {
+            ..LARGE => (split(&text), OnceLock::new()),
+            _ => rayon::join(|| split(&text), || Lines::new(&text).into()),
+        };
+        let documents = map_all(&pieces, |piece| Document {
             range: piece.range.clone(),
             tree: match &piece.fault {
                 Some(fault) => Err(fault.clone()),
                 None => parse_large_list(&text, piece).map_or_else(|| parse(&text, piece.range.clone()), Ok),
             },
         });
-        Self { text, documents, lines: OnceLock::new() }
+        Self { text, documents, lines }
     }
 
     pub fn text(&self) -> &str {

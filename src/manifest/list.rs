@@ -11,7 +11,8 @@ use super::parse::parse;
 use super::split::Piece;
 use super::tree::{Shape, Slot, Tree};
 
-const LARGE: usize = 256 << 10;
+/// How many bytes of text are worth starting threads for.
+pub const LARGE: usize = 256 << 10;
 
 pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> Option<Tree> {
     let text = Some(&file[range.clone()]).filter(|text| text.len() >= LARGE)?;

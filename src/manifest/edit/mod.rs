@@ -57,44 +57,29 @@ pub struct Change<'a> {
     pub edits: Vec<&'a Edit>,
 }
 
-/// What one document should become.
-struct Goal {
-    document: usize,
-    value: Value,
-    splices: Vec<Splice>,
-    /// What to say if the text does not come out as `value`.
-    doubt: Unsafe,
-}
-
 /// Makes all of `changes`, which are in the file's order, or none.
 pub fn edit(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Edited, Unsafe> {
     let by_document: Vec<_> = changes.chunk_by(|a, b| a.resource.document == b.resource.document).collect();
-    let goals = map_all(&by_document, |changes| goal(manifest, changes)).into_iter().collect::<Result<Vec<_>, _>>()?;
-
-    let old = manifest.text();
-    let mut text = String::with_capacity(old.len() + old.len() / 8);
-    let mut done = 0;
-    for goal in &goals {
-        for splice in &goal.splices {
-            text.push_str(old.get(done..splice.range.start).ok_or(goal.doubt)?);
-            text.push_str(&splice.text);
-            done = splice.range.end;
-        }
-    }
-    text.push_str(&old[done..]);
-
-    let edited = Manifest::parse(text);
-    let reached = |goal: &Goal| {
-        edited.documents.len() == manifest.documents.len()
-            && edited.root(goal.document).is_some_and(|root| root.equals(&goal.value))
-    };
-    match goals.iter().find(|goal| !reached(goal)) {
-        Some(missed) => Err(missed.doubt),
-        None => Ok(Edited { manifest: edited, splices: goals.into_iter().flat_map(|goal| goal.splices).collect() }),
-    }
+    let proven = map_all(&by_document, |changes| edit_document(manifest, changes));
+    let splices: Vec<_> = proven.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    let edited = splice(manifest.text(), 0..manifest.text().len(), &splices).map(Manifest::parse);
+    // Each document is right by itself, so all are if the file still falls into the same ones.
+    let edited = edited.filter(|edited| edited.documents.len() == manifest.documents.len());
+    Ok(Edited { manifest: edited.ok_or(Unsafe::Layout { offset: 0 })?, splices })
 }
 
-fn goal(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Goal, Unsafe> {
+/// That part of `old` after the splices, unless they overlap.
+fn splice(old: &str, part: Range<usize>, splices: &[Splice]) -> Option<String> {
+    let mut text = String::with_capacity(part.len() + splices.iter().map(|splice| splice.text.len()).sum::<usize>());
+    let mut done = part.start;
+    for splice in splices {
+        text.extend([old.get(done..splice.range.start)?, &splice.text]);
+        done = splice.range.end;
+    }
+    Some(text + old.get(done..part.end)?)
+}
+
+fn edit_document(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Vec<Splice>, Unsafe> {
     let first = changes[0].resource;
     let layout = Unsafe::Layout { offset: first.node.span().start };
     let root = manifest.root(first.document).ok_or(layout)?;
@@ -111,7 +96,10 @@ fn goal(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Goal, Unsafe> {
     }
     let plan = plan::Plan::new(root, &value, &removed);
     let doubt = plan.anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
-    Ok(Goal { document: first.document, splices: plan.into_splices(), value, doubt })
+    let splices = plan.into_splices();
+    let text = splice(manifest.text(), manifest.documents[first.document].range.clone(), &splices);
+    let proven = text.map(Manifest::parse).is_some_and(|new| new.root(0).is_some_and(|root| root.equals(&value)));
+    proven.then_some(splices).ok_or(doubt)
 }
 
 fn apply(template: &mut Value, edit: &Edit) -> Option<()> {
