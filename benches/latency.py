@@ -1,5 +1,6 @@
 """The time that admission adds to a Pod's creation, through a real API server."""
 
+import contextlib
 import http.client
 import json
 import random
@@ -10,28 +11,37 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benches import peers, work
-from lab import Json, webhook
+from lab import Json, reviews, webhook
 from lab.api import Api
 from lab.cluster import Cluster
-from lab.process import eventually
+from lab.process import Argument, eventually
 
 # Each has the namespace of its name, volwarden that of its level. They take turns, so that all meet the same noise.
 CONTENDERS = "safe", "floor", "cel"
+# The floor with volwarden's own patch for the Envoy Pod: the API server takes longer to apply five changes than two.
+ECHO = "echo"
 
 
 def added_microseconds(
     cluster: Cluster, floor_program: Path, groups: dict[str, list[Json]], creations: int
 ) -> dict[str, dict[str, float]]:
     """For each group of Pods, each contender's median addition, and under "none" the time without any."""
-    for name in "none", *CONTENDERS:
+    for name in "none", *CONTENDERS, ECHO:
         cluster.namespace("safe" if name == "safe" else "ignore", name)
     peers.install_cel(cluster, "cel")
-    with webhook.volwarden(cluster) as server, peers.floor([floor_program], server.folder) as floor:
-        pods = {"apiGroups": [""], "resources": ["pods"]}
-        with webhook.register(cluster, work.configuration("floor", floor.url, server.authority, pods)):
-            for name in CONTENDERS:
-                _await_patches(cluster, name)
-            return {name: _measure(cluster, group, creations) for name, group in groups.items()}
+    with webhook.volwarden(cluster) as server, contextlib.ExitStack() as stack:
+        patch = reviews.ask(server, "/mutate/safe", reviews.example())["patch"]
+        floors: dict[str, list[Argument]] = {"floor": [], ECHO: ["env", f"FLOOR_PATCH={patch}"]}
+        for name, prefix in floors.items():
+            floor = stack.enter_context(peers.floor([*prefix, floor_program], server.folder))
+            rule = {"apiGroups": [""], "resources": ["pods"]}
+            stack.enter_context(webhook.register(cluster, work.configuration(name, floor.url, server.authority, rule)))
+        for name in *CONTENDERS, ECHO:
+            _await_patches(cluster, name)
+        return {
+            name: _measure(cluster, [*CONTENDERS, ECHO] if pods == [work.envoy_pod()] else CONTENDERS, pods, creations)
+            for name, pods in groups.items()
+        }
 
 
 def _await_patches(cluster: Cluster, namespace: str) -> None:
@@ -42,8 +52,8 @@ def _await_patches(cluster: Cluster, namespace: str) -> None:
     eventually(patched, f"{namespace} to patch a Pod")
 
 
-def _measure(cluster: Cluster, pods: Sequence[Json], creations: int) -> dict[str, float]:
-    names = ["none", *CONTENDERS]
+def _measure(cluster: Cluster, contenders: Sequence[str], pods: Sequence[Json], creations: int) -> dict[str, float]:
+    names = ["none", *contenders]
     accepted = [pod for pod in pods if all(work.submit(cluster, name, pod) for name in names)]
     bodies = [json.dumps(pod).encode() for pod in accepted]
     times: dict[str, list[float]] = {name: [] for name in names}
@@ -55,7 +65,7 @@ def _measure(cluster: Cluster, pods: Sequence[Json], creations: int) -> dict[str
             times[name].append(_create(cluster.api, connection, name, bodies[turn % len(bodies)]))
     connection.close()
     plain = times["none"]
-    added = {name: statistics.median(a - b for a, b in zip(times[name], plain, strict=True)) for name in CONTENDERS}
+    added = {name: statistics.median(a - b for a, b in zip(times[name], plain, strict=True)) for name in contenders}
     return {"none": statistics.median(plain), **added}
 
 

@@ -38,6 +38,7 @@ def _goals(results: Results) -> str:
     p99 = [ours.p99_ms / row.opa.p99_ms for ours, row in pairs]
     of_cel = [added["safe"] / added["cel"] for added in results.added.values()]
     over_floor = [added["safe"] / added["floor"] for added in results.added.values()]
+    [over_echo] = [added["safe"] / added["echo"] for added in results.added.values() if "echo" in added]
     peak, large = results.peak_mb, results.at_scale
     kept = large.small.cpu_us / large.large.cpu_us
     step = max(after / before for costs in results.growth.values() for before, after in itertools.pairwise(costs))
@@ -46,7 +47,13 @@ def _goals(results: Results) -> str:
         ("Reviews a core, against OPA", _spread(over_opa, "{:.1f}x"), "10x", min(over_opa) >= 10),
         ("Reviews a core, against the floor", _spread(of_floor, "{:.2f}"), "0.50", min(of_floor) >= 0.5),
         ("Time added to a Pod's creation, against CEL", _spread(of_cel, "{:.2f}"), "0.67", max(of_cel) <= 2 / 3),
-        ("Time added, against the floor", _spread(over_floor, "{:.2f}"), "1.20", max(over_floor) <= 1.2),
+        (
+            "Time added, against the floor with a small patch",
+            _spread(over_floor, "{:.2f}"),
+            "1.20",
+            max(over_floor) <= 1.2,
+        ),
+        ("Time added, against the floor with the same patch", f"{over_echo:.2f}", "1.20", over_echo <= 1.2),
         ("p99 at 16 connections, against OPA", _spread(p99, "{:.3f}"), "0.200", max(p99) <= 0.2),
         ("Peak memory under that load", f"{peak['volwarden']:.1f} MB ({others})", "20 MB", peak["volwarden"] <= 20),
         ("Large cluster: speed, against a small one", f"{kept:.2f}", "0.90", kept >= 0.9),
@@ -69,7 +76,17 @@ def _throughput(rows: Sequence[Row]) -> str:
 
 
 def markdown(results: Results) -> str:
-    added = ([name, *(f"{value:.0f} µs" for value in times.values())] for name, times in results.added.items())
+    columns = {
+        "none": "With no admission",
+        "safe": "volwarden adds",
+        "floor": "The floor adds",
+        "echo": "With volwarden's patch, it adds",
+        "cel": "CEL adds",
+    }
+    added = (
+        [name, *(f"{times[key]:.0f} µs" if key in times else "" for key in columns)]
+        for name, times in results.added.items()
+    )
     growth = ([name, *(f"{cost / 1e3:.3f} ms" for cost in costs)] for name, costs in results.growth.items())
     sections = [
         f"Measured on {results.machine}.",
@@ -78,7 +95,7 @@ def markdown(results: Results) -> str:
         "Each cell gives the server's processor time for a review, the reviews a second, and the p99 latency.",
         _throughput(results.rows),
         "### Through the API server",
-        _table(["", "With no admission", "volwarden adds", "The floor adds", "CEL adds"], added),
+        _table(["", *columns.values()], added),
         "### As the Pod grows",
         _table(["Added to the Envoy Pod", *(f"{size:,}" for size in throughput.SIZES)], growth),
     ]

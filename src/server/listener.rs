@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use axum::Router;
@@ -27,6 +27,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection is left to make progress before a newcomer or the drain may close it.
 const GRACE: Duration = Duration::from_millis(500);
+/// How long a crowd of connections is taken for a burst.
+const BURST: Duration = Duration::from_secs(2);
 /// How soon to look again for a connection to close, or to accept after an error.
 const RETRY: Duration = Duration::from_millis(20);
 /// With the default shutdown delay, this ends before Kubernetes sends SIGKILL at 30 s.
@@ -55,11 +57,15 @@ impl Endpoint {
         let gauge = endpoint.metrics.connections(endpoint.name);
         let mut connections = Connections::default();
         let mut sweep = interval(Duration::from_secs(1));
+        let mut last_roomy = Instant::now();
         loop {
+            if connections.len() < endpoint.max_connections / 2 {
+                last_roomy = Instant::now();
+            }
             tokio::select! {
                 accepted = socket.accept() => match accepted {
                     Ok((stream, peer)) => {
-                        endpoint.make_room(&mut connections).await;
+                        endpoint.make_room(&mut connections, last_roomy).await;
                         connections.spawn(peer.ip(), |activity| endpoint.clone().connection(stream, peer, activity));
                     }
                     // Out of file descriptors, most likely.
@@ -81,9 +87,10 @@ impl Endpoint {
         }
     }
 
-    async fn make_room(&self, connections: &mut Connections) {
+    /// A burst waits its turn. After that even a busy connection goes, or one client could keep them all.
+    async fn make_room(&self, connections: &mut Connections, last_roomy: Instant) {
         while connections.len() >= self.max_connections {
-            if connections.evict(GRACE) {
+            if connections.evict(if last_roomy.elapsed() < BURST { GRACE } else { Duration::ZERO }) {
                 self.metrics.refusals(Refusal::Evicted).inc();
             } else {
                 let _ = timeout(RETRY, connections.closed()).await;

@@ -140,6 +140,20 @@ def test_more_stalled_clients_than_connections_lock_nobody_out(server, stage):
         assert memory_mb(server.daemon) < MEMORY_LIMIT_MB
 
 
+def test_a_client_that_keeps_every_connection_busy_locks_nobody_out(server):
+    """On the metrics port, where that takes only 64. Both ports run the same code."""
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(1) as pool:
+        address = "127.0.0.1", server.metrics_port
+        busy = [stack.enter_context(socket.create_connection(address)) for _ in range(64)]
+        newcomer = pool.submit(server.ready)
+        while not newcomer.done():
+            for connection in busy:
+                with contextlib.suppress(OSError):
+                    connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: webhook\r\n\r\n")
+                    connection.recv(1000)
+        assert newcomer.result()
+
+
 def test_sigterm_ends_kept_connections_with_an_answer_and_drains(cluster):
     with lab_webhook.serve(cluster, arguments=["--shutdown-delay=3"]) as server:
         with connect(server) as kept, connect(server) as under_way, connect(server) as idle:

@@ -1,7 +1,9 @@
 """`volwarden serve` as its callers see it: paths, probes, metrics, logs, and the facts that it watches."""
 
+import contextlib
 import json
 import secrets
+import socket
 
 import pytest
 
@@ -86,6 +88,21 @@ def test_a_reference_is_missing_until_its_object_exists(server, api, namespace, 
     assert reported()
     api.create(manifest("v1", kind, name), review["request"]["namespace"]).check()
     eventually(lambda: not reported())
+
+
+def test_the_api_server_is_asked_for_no_more_than_the_metadata_of_secrets(cluster):
+    """An API server that is too slow to answer shows what it is asked."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.ExitStack() as stack:
+        kubeconfig = cluster.folder / "kubeconfig-silent"
+        address = f"https://127.0.0.1:{cluster.api.port}", f"http://127.0.0.1:{listener.getsockname()[1]}"
+        kubeconfig.write_text(cluster.kubeconfig.read_text().replace(*address))
+        stack.enter_context(
+            lab_webhook.serve(cluster, arguments=["--watch-secrets"], kubeconfig=kubeconfig, wait=False)
+        )
+        listener.settimeout(30)
+        while b"/secrets" not in (request := stack.enter_context(listener.accept()[0]).recv(65536)):
+            pass
+    assert b"as=PartialObjectMetadataList" in request and b"limit=500" in request
 
 
 def test_a_list_is_read_to_its_last_page(cluster, api, namespace):

@@ -1,6 +1,6 @@
 //! The least that a webhook on axum and rustls can cost: it reads the uid, and sends a patch that fits any Pod.
 //!
-//! Usage: floor ADDRESS CERTIFICATE KEY
+//! Usage: floor ADDRESS CERTIFICATE KEY. $FLOOR_PATCH gives another patch, in base64.
 
 use std::sync::Arc;
 
@@ -57,7 +57,7 @@ async fn main() -> anyhow::Result<()> {
         .with_no_client_auth()
         .with_single_cert(vec![CertificateDer::from_pem_file(certificate)?], PrivateKeyDer::from_pem_file(key)?)?;
     let tls = TlsAcceptor::from(Arc::new(config));
-    let patch: &str = BASE64_STANDARD.encode(PATCH).leak();
+    let patch: &str = std::env::var("FLOOR_PATCH").unwrap_or_else(|_| BASE64_STANDARD.encode(PATCH)).leak();
     let router = Router::new().route("/", post(async move |body: Bytes| answer(&body, patch))).with_state(());
 
     let listener = TcpListener::bind(address).await?;

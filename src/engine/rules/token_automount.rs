@@ -175,8 +175,15 @@ fn shows_reader(pod: &Pod<'_>, api_volume: Option<usize>) -> bool {
     {
         return true;
     }
-    let mut text = String::with_capacity(512);
-    let mut add = |word: &str| text.extend([word, "\n"]);
+    // Words are searched some kilobytes at a time: one by one is slow, and all at once would copy a large Pod.
+    let (mut text, mut found) = (String::with_capacity(512), false);
+    let mut add = |word: &str| {
+        text.extend([word, "\n"]);
+        if text.len() > 8192 {
+            found |= names_reader(&mut text);
+            text.clear();
+        }
+    };
     annotations().flat_map(|(key, value)| [key, value]).for_each(|word| add(word));
     for container in &pod.containers {
         add(&container.image);
@@ -184,6 +191,10 @@ fn shows_reader(pod: &Pod<'_>, api_volume: Option<usize>) -> bool {
         container.env.iter().flat_map(|env| [&env.name, &env.value]).for_each(|word| add(word));
         container.env_sources().for_each(|source| add(&source.reference.name));
     }
+    found || names_reader(&mut text)
+}
+
+fn names_reader(text: &mut str) -> bool {
     text.make_ascii_lowercase();
     READER_WORDS.iter().any(|word| text.contains(word))
 }
