@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::parse::parse;
 use super::tree::tokens;
 use super::{Manifest, Resource, map_all};
 use crate::engine::Edit;
@@ -64,7 +65,9 @@ pub fn edit(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Edited, Unsaf
     let splices: Vec<_> = proven.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     let edited = splice(manifest.text(), 0..manifest.text().len(), &splices).map(Manifest::parse);
     // Each document is right by itself, so all are if the file still falls into the same ones.
-    let edited = edited.filter(|edited| edited.documents.len() == manifest.documents.len());
+    let readable =
+        |manifest: &Manifest| Vec::from_iter(manifest.documents.iter().map(|document| document.tree.is_ok()));
+    let edited = edited.filter(|edited| readable(edited) == readable(manifest));
     Ok(Edited { manifest: edited.ok_or(Unsafe::Layout { offset: 0 })?, splices })
 }
 
@@ -98,7 +101,8 @@ fn edit_document(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Vec<Spli
     let doubt = plan.anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
     let splices = plan.into_splices();
     let text = splice(manifest.text(), manifest.documents[first.document].range.clone(), &splices);
-    let proven = text.map(Manifest::parse).is_some_and(|new| new.root(0).is_some_and(|root| root.equals(&value)));
+    let text = text.ok_or(doubt)?;
+    let proven = parse(&text, 0..text.len()).is_ok_and(|new| new.root(&text).is_some_and(|root| root.equals(&value)));
     proven.then_some(splices).ok_or(doubt)
 }
 
