@@ -126,6 +126,10 @@ impl Budget {
         // Both reservations move to the thread, which runs on even if the client leaves.
         off_reactor(move || {
             let (verdict, answer) = evaluate(body.as_ref());
+            if needed > WORKING_LIMIT / 2 {
+                // The next review may run on another thread, which cannot use what this one has freed.
+                mimalloc::collect(true);
+            }
             (verdict, hold(answer, room))
         })
         .await

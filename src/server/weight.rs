@@ -4,7 +4,7 @@
 //! only borrows a long annotation. So a large body is weighed before it is parsed, in one pass that allocates nothing.
 
 /// An object in a list: a volume, mount, item or container. One that several rules fix can take up to twice this.
-const LIST_OBJECT: usize = 768;
+const LIST_OBJECT: usize = 1024;
 /// Any other entry: an argument, a label, a field.
 const ENTRY: usize = 32;
 /// Lists that can be long in a legal Pod, and whose objects cost no more than their fields do.
