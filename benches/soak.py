@@ -12,7 +12,8 @@ from lab.cluster import Cluster, control_plane, manifest
 
 TURN_SECONDS = 5
 TURNS_BETWEEN_RESTARTS = 24
-ALLOWED_GROWTH_MB = 2
+# Large reviews make the resident size swing by about this much. A leak of a few bytes a review exceeds it.
+ALLOWED_GROWTH_MB = 8
 
 
 def churn(cluster: Cluster, stop: threading.Event) -> int:
