@@ -118,8 +118,8 @@ impl Webhook<'_> {
     ) -> Answer {
         let Self { phase, level, policy, facts } = *self;
         let (uid, namespace, kind) = (request.uid.clone(), request.namespace.clone(), request.kind.kind.clone());
-        // A log line costs as much as a review, so by default only denials and failures get one.
         let operation = request.operation;
+        // A log line costs as much as a review, and tripled the p99 of denials. The audit log and the metrics have them.
         let _span = tracing::debug_span!("review", ?uid, ?namespace, ?kind, ?operation, phase = phase.as_str(), %level)
             .entered();
         let context = Context { policy, level, namespace: &namespace, stage: Stage::Pod, facts };
@@ -142,10 +142,8 @@ impl Webhook<'_> {
         // A workload is only told of the fixes that its Pods will get.
         let taken = |action| if action == Action::Fix && outcome != Outcome::Patched { Action::Warn } else { action };
         let findings: Vec<_> = own.map(|finding| (finding.rule, taken(finding.action))).collect();
-        match &verdict.denial {
-            Some(reasons) => tracing::info!(?uid, ?namespace, ?kind, reason = ?Quoted(reasons), "denied"),
-            None => tracing::debug!(outcome = outcome.as_str(), findings = findings.len(), "answered"),
-        }
+        let reason = verdict.denial.as_deref().map(|reasons| tracing::field::debug(Quoted(reasons)));
+        tracing::debug!(outcome = outcome.as_str(), findings = findings.len(), reason, "answered");
         Answer { body: response::write(&uid, &verdict, 403), outcome, findings }
     }
 }
