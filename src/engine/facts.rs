@@ -24,12 +24,6 @@ pub trait Facts {
     }
 }
 
-/// Knows nothing.
-#[derive(Debug)]
-pub struct NoFacts;
-
-impl Facts for NoFacts {}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Account {
     /// The ServiceAccount's own `automountServiceAccountToken`.

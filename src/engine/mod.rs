@@ -13,7 +13,7 @@ mod rules;
 mod run;
 mod view;
 
-pub use self::facts::{Account, Data, DataKind, Facts, Lookup, NoFacts};
+pub use self::facts::{Account, Data, DataKind, Facts, Lookup};
 pub use self::finding::{Action, Edit, Finding, Severity, edits};
 pub use self::grants::{Grantee, RoleRef, Subject};
 pub use self::model::Mode;

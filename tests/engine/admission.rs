@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use volwarden::admission::{self, Outcome, Phase};
-use volwarden::engine::{Account, Facts, Kind, NoFacts};
+use volwarden::engine::{Account, Facts, Kind};
 use volwarden::policy::{Level, Policy};
 
-use crate::support::{Case, pod, push, yaml};
+use crate::support::{Case, Cluster, pod, push, yaml};
 
 fn with_host_path(path: &str) -> Case {
     pod(&format!(
@@ -50,7 +50,7 @@ fn a_body_that_is_no_review_is_refused_with_its_cause() {
         (altered("/request/object/spec/containers", vec![json!({}); 200_000].into()), "too many entries"),
     ];
     for (body, cause) in bodies {
-        let (outcome, response) = answer(&body, Phase::Validate, &NoFacts);
+        let (outcome, response) = answer(&body, Phase::Validate, &Cluster::default());
         assert_eq!((outcome, &response["allowed"]), (Outcome::Invalid, &json!(false)), "{cause}");
         assert!(response["status"]["message"].as_str().unwrap().contains(cause), "{response}");
     }

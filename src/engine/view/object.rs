@@ -93,8 +93,6 @@ pub(super) struct Template<'a> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "metadata")]
 pub(super) struct Metadata<'a> {
-    name: Text<'a>,
-    generate_name: Text<'a>,
     owner_references: List<Owner>,
     pub labels: Option<Pairs<'a>>,
     pub annotations: Option<Pairs<'a>>,
@@ -146,12 +144,6 @@ impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// Its name or, before it has one, the prefix that it asks for.
-    pub fn name(&self) -> &str {
-        let Some(metadata) = &self.0.metadata else { return "" };
-        if metadata.name.is_empty() { &metadata.generate_name } else { &metadata.name }
-    }
-
     /// Whether a controller made it.
     pub fn is_controlled(&self) -> bool {
         self.0.metadata.iter().flat_map(|it| it.owner_references.iter()).any(|owner| owner.controller == Some(true))

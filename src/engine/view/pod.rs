@@ -101,11 +101,6 @@ impl<'a> Pod<'a> {
         }
     }
 
-    /// The name of its ServiceAccount.
-    pub fn account(&self) -> &str {
-        &self.account
-    }
-
     pub fn has_containers(&self) -> bool {
         !self.containers.is_empty()
     }
