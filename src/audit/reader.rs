@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 
 use crate::cluster::list::{Collection, Error};
 use crate::cluster::plain;
+use crate::engine::some_of;
 use crate::policy::Level;
 use crate::report::Problem;
-use crate::report::text::some_of;
 
 /// The namespaces to look at.
 #[derive(Clone, Debug)]
@@ -79,7 +79,7 @@ impl Reader {
             let which = if reader.incomplete {
                 "list namespaces".into()
             } else {
-                format!("get namespace {}", some_of(&unread))
+                format!("get namespace {}", some_of(unread.iter()))
             };
             reader.gap(&which, "the policy's level stands in for the label; choose another with --level");
         }
@@ -127,7 +127,7 @@ impl Reader {
             (true, Some(only)) => self.gap(&format!("list {plural} outside namespace {only}"), consequence),
             (true, None) => self.gap(&format!("list {plural}"), consequence),
             _ if unseen.is_empty() => {}
-            _ => self.gap(&format!("list {plural} in namespace {}", some_of(&unseen)), consequence),
+            _ => self.gap(&format!("list {plural} in namespace {}", some_of(unseen.iter())), consequence),
         }
         Ok(Scope::Only(seen))
     }

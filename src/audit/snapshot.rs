@@ -117,8 +117,6 @@ impl Facts for Snapshot {
         };
         match stored.objects.get(namespace).and_then(|objects| objects.get(name)) {
             Some(data) => Lookup::Known(data),
-            // The control plane puts this one in every namespace, even one yet to be made.
-            None if kind == DataKind::ConfigMap && name == "kube-root-ca.crt" => Lookup::Exists,
             None if stored.seen.contains(namespace) => Lookup::Missing,
             None => Lookup::Unknown,
         }

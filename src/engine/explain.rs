@@ -118,14 +118,13 @@ fn mount_files(model: &Model<'_>, process: &Process, mount: &Mount<'_>, inside: 
             let (owner, group, mode) = (stat.owner, stat.group(), stat.mode);
             FileEntry { path: path::join(&mount.path, name), source, owner, group, mode, access, why, hidden_by: None }
         };
-        let top = |path: &'_ str| path.split('/').next().unwrap_or_default().to_owned();
         let nested =
-            inside.iter().filter_map(|other| Some((top(path::within(&other.path, &mount.path)?), &other.name)));
+            inside.iter().filter_map(|other| Some((path::top(path::within(&other.path, &mount.path)?), &other.name)));
         let nested: std::collections::HashMap<_, _> = nested.collect();
         // Of files with one path, the kubelet keeps the last.
         for file in listing.under(&inner).chunk_by(|a, b| a.path == b.path).filter_map(<[_]>::last) {
             let name = path::within(&file.path, &inner).unwrap_or_default();
-            let hidden_by = nested.get(&top(name)).filter(|_| !name.is_empty()).map(|volume| volume.to_string());
+            let hidden_by = nested.get(path::top(name)).filter(|_| !name.is_empty()).map(|volume| volume.to_string());
             files.push(FileEntry { hidden_by, ..entry(name, &projection.sources[file.source], file.class) });
         }
         if inner.is_empty() || files.is_empty() && listing.may_have_unnamed(&inner) {

@@ -20,7 +20,7 @@ pub use self::model::Mode;
 use self::model::api_token;
 pub use self::rules::{Rule, RuleId, late_binding};
 use self::run::Purpose;
-pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType};
+pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType, some_of};
 use crate::policy::{Level, Policy};
 
 /// Where the Pod comes from, which decides what has been done to it and what can be known about it.

@@ -36,6 +36,11 @@ pub fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
     if rest.is_empty() || folder.is_empty() || folder == "/" { Some(rest) } else { rest.strip_prefix('/') }
 }
 
+/// The first component of a clean relative path.
+pub fn top(path: &str) -> &str {
+    path.split('/').next().unwrap_or(path)
+}
+
 /// `name` in `folder`. Either may be empty.
 pub fn join(folder: &str, name: &str) -> String {
     let separator = if folder.is_empty() || folder == "/" || name.is_empty() { "" } else { "/" };

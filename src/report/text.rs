@@ -48,14 +48,6 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// `a, b, c and 4 more`
-pub fn some_of(names: &[String]) -> String {
-    match names.split_at(names.len().min(3)) {
-        (all, []) => all.join(", "),
-        (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
-    }
-}
-
 pub fn write_problems(problems: &[Problem], paint: Paint, out: &mut dyn Write) -> io::Result<()> {
     for Problem { fatal, message, file, position } in problems {
         let label = if *fatal { paint.with(RED.bold(), "error") } else { paint.with(YELLOW.bold(), "note") };

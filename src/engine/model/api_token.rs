@@ -11,7 +11,8 @@ const NAME_PREFIX: &str = "kube-api-access-";
 const NEW_NAME: &str = "kube-api-access-xxxxx";
 /// The API server asks for this odd lifetime so that it can tell its own tokens from a Pod's.
 const LIFETIME_SECONDS: i64 = 3607;
-const ROOT_CA: &str = "kube-root-ca.crt";
+/// Kubernetes puts this ConfigMap into every namespace, a moment after the namespace is made.
+pub const ROOT_CA: &str = "kube-root-ca.crt";
 
 /// The API server's volume, known by its name, its shape and its mount path together.
 #[derive(Clone, Copy, Debug)]

@@ -80,7 +80,7 @@ impl<'p> Listing<'p> {
     /// The named files that vanish when another volume is mounted at this clean path in the volume.
     /// The kubelet makes a real folder for the mount, and that takes the place of the link for the whole top-level name.
     pub fn displaced_by(&self, inner: &str) -> &[File<'p>] {
-        self.under(inner.split('/').next().unwrap_or(inner))
+        self.under(path::top(inner))
     }
 
     /// The named files at or below a clean path.

@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Rule, some_of};
+use super::{Rule, some_quoted};
 use crate::engine::model::Model;
 use crate::engine::run::Run;
 use crate::engine::view::{Container, Quoted, Source, Text};
@@ -116,7 +116,7 @@ fn shell_names(model: &Model<'_>, run: &mut Run, container: &Container<'_>) {
         let (kind, name) = (source.kind, &source.reference.name);
         let Some(prefix) = source.prefix else { continue };
         let Some(data) = model.lookup(kind, name).known() else { continue };
-        let keys = some_of(data.keys.iter().filter(|key| !is_shell_name(prefix, key)).map(|key| Quoted(key)));
+        let keys = some_quoted(data.keys.iter().filter(|key| !is_shell_name(prefix, key)).map(|key| Quoted(key)));
         if !keys.is_empty() {
             let message = format!(
                 "container {:?}: a shell cannot read the variables for keys {keys} of {kind} {name:?}",
@@ -154,11 +154,10 @@ fn drift<'p>(model: &Model<'p>, run: &mut Run, container: &'p Container<'p>) {
         let Some(data) = model.lookup(kind, name).known().filter(|data| !data.immutable && !is_hash_named(name)) else {
             continue;
         };
+        let is_file = |key: &&String| files.all || files.listed.contains(key.as_str());
         let both = match source.prefix {
-            Some(_) => data.keys.iter().find(|key| files.all || files.listed.contains(key.as_str())),
-            None => {
-                data.keys.get(&*source.reference.key).filter(|key| files.all || files.listed.contains(key.as_str()))
-            }
+            Some(_) => data.keys.iter().find(is_file),
+            None => data.keys.get(&*source.reference.key).filter(is_file),
         };
         if let Some(key) = both {
             let message = format!(

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 
 use super::Rule;
 use crate::engine::model::Model;
+use crate::engine::model::api_token::ROOT_CA;
 use crate::engine::run::Run;
 use crate::engine::view::Text;
 use crate::engine::{DataKind, Lookup, Severity};
@@ -51,9 +52,6 @@ spec:
     fix: "None. It is never denied by default, because the object may be applied a moment after the Pod.",
     check,
 };
-
-/// Kubernetes puts it into every namespace, a moment after the namespace is made.
-const ROOT_CA: &str = "kube-root-ca.crt";
 
 fn check<'p>(model: &Model<'p>, run: &mut Run) {
     let mut reported = HashSet::new();

@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use self::token_automount::late_binding;
 use super::model::Model;
 use super::run::Run;
+use super::view::some_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -141,11 +142,7 @@ impl fmt::Display for RuleId {
     }
 }
 
-/// The first few of a list for a message, with a count of the rest.
-fn some_of<T: fmt::Debug>(mut all: impl Iterator<Item = T>) -> String {
-    let shown: Vec<String> = all.by_ref().take(3).map(|one| format!("{one:?}")).collect();
-    match all.count() {
-        0 => shown.join(", "),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
+/// [`some_of`] for users' text, which reaches a message only quoted.
+fn some_quoted(all: impl Iterator<Item = impl fmt::Debug>) -> String {
+    some_of(all.map(|one| fmt::from_fn(move |f| one.fmt(f))))
 }

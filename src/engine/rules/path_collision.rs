@@ -115,26 +115,21 @@ fn between_mounts(model: &Model<'_>, run: &mut Run) {
     });
     for (index, container) in pod.containers.iter().enumerate() {
         let mut reported_twins = None;
-        for group in model.nests(index).chunk_by(|a, b| a.outer == b.outer) {
-            for &Nest { inner, outer: outer_index } in group {
-                let (inner, outer) = (&container.mounts[inner], &container.mounts[outer_index]);
-                let Some(rest) = path::within(&inner.path, &outer.path) else { continue };
-                let joinable = |mount| {
-                    pod.volume_of(mount).is_none_or(|it| it.projection().is_some()) && mount.volume != *api_volume
-                };
-                if !rest.is_empty() {
-                    inside(model, run, container, inner, outer, rest, |volume| written[volume]);
-                } else if !(joinable(inner) && joinable(outer))
-                    && reported_twins.replace(outer_index) != Some(outer_index)
-                {
-                    let (name, path) = (&container.name, &inner.path);
-                    let message =
-                        format!("container {name:?} mounts volumes {:?} and {:?} at {path:?}", outer.name, inner.name);
-                    let pointer = container.mount_pointer(inner, "/mountPath");
-                    let finding =
-                        run.report(Severity::Fault, pointer, message, "only one can be there: move the other");
-                    finding.api_refuses = inner.written_path == outer.written_path;
-                }
+        for &Nest { inner, outer: outer_index } in model.nests(index) {
+            let (inner, outer) = (&container.mounts[inner], &container.mounts[outer_index]);
+            let Some(rest) = path::within(&inner.path, &outer.path) else { continue };
+            let joinable =
+                |mount| pod.volume_of(mount).is_none_or(|it| it.projection().is_some()) && mount.volume != *api_volume;
+            if !rest.is_empty() {
+                inside(model, run, container, inner, outer, rest, |volume| written[volume]);
+            } else if !(joinable(inner) && joinable(outer)) && reported_twins.replace(outer_index) != Some(outer_index)
+            {
+                let (name, path) = (&container.name, &inner.path);
+                let message =
+                    format!("container {name:?} mounts volumes {:?} and {:?} at {path:?}", outer.name, inner.name);
+                let pointer = container.mount_pointer(inner, "/mountPath");
+                let finding = run.report(Severity::Fault, pointer, message, "only one can be there: move the other");
+                finding.api_refuses = inner.written_path == outer.written_path;
             }
         }
         through_run_link(model, run, container);

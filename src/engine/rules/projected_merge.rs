@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Rule, some_of};
+use super::{Rule, some_quoted};
 use crate::engine::annotations::{self, Request};
 use crate::engine::model::Model;
 use crate::engine::model::merge::{Member, Refusal};
@@ -110,7 +110,7 @@ fn on_request(model: &Model<'_>, run: &mut Run) {
         }
     }
     for (request, _) in requests.iter().zip(met).filter(|&(_, met)| !met) {
-        let names = some_of(request.volumes.iter().map(|(name, _)| Quoted(name)));
+        let names = some_quoted(request.volumes.iter().map(|(name, _)| Quoted(name)));
         let problem = format!("no container has mounts of {names} to gather at {:?}", Quoted(&request.folder));
         complain(run, problem, "name configMap, secret, downwardAPI or projected volumes that one container mounts");
     }
@@ -199,7 +199,7 @@ fn merge(
     let owner = &merger.model.pod.containers[container];
     let Some((first, rest)) = members.split_first() else { return };
     let pointer = owner.mount_pointer(rest.first().unwrap_or(first).mount, "/mountPath");
-    let volumes = some_of(members.iter().map(|member| &member.volume.name));
+    let volumes = some_quoted(members.iter().map(|member| &member.volume.name));
     let mut spellings = HashSet::new();
     let api_refuses = !members.iter().all(|member| spellings.insert(&*member.mount.written_path));
     let (owner, at) = (&owner.name, Quoted(folder));

@@ -1,4 +1,4 @@
-use super::{Rule, config_data, some_of};
+use super::{Rule, config_data, some_quoted};
 use crate::engine::Severity;
 use crate::engine::model::Model;
 use crate::engine::run::Run;
@@ -76,7 +76,7 @@ fn check(model: &Model<'_>, run: &mut Run) {
         let message = format!(
             "volume {:?}: subPath {} never refreshes in a running container",
             it.volume.name,
-            some_of(files.iter())
+            some_quoted(files.iter())
         );
         run.report(
             Severity::Risk,

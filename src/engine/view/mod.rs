@@ -22,5 +22,5 @@ pub use self::object::{Kind, Object};
 pub use self::pod::{Mounting, Pod};
 pub use self::projection::{Item, Projection, Source, SourceKind};
 pub use self::quantity::Quantity;
-pub use self::text::{Quoted, Text};
+pub use self::text::{Quoted, Text, some_of};
 pub use self::volume::{Content, EmptyDir, Volume, VolumeType};

@@ -62,6 +62,15 @@ impl fmt::Debug for Quoted<'_> {
     }
 }
 
+/// The first few of a list for a message, with a count of the rest: `a, b, c and 4 more`.
+pub fn some_of(mut all: impl Iterator<Item = impl fmt::Display>) -> String {
+    let shown: Vec<String> = all.by_ref().take(3).map(|one| one.to_string()).collect();
+    match all.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TextVisitor)
