@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
-use volwarden::policy::Level;
+use volwarden::engine::policy::Level;
 use volwarden_fuzz::settles;
 
 const KEYS: [&str; 3] = ["volwarden/project", "volwarden/skip", "volwarden/fs-group"];

@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use volwarden::check::fix_text;
-use volwarden::policy::Level;
+use volwarden::engine::policy::Level;
 use volwarden_fuzz::POLICY;
 
 fuzz_target!(|text: &str| {

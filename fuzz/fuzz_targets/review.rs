@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use volwarden::admission::Phase;
-use volwarden::policy::Level;
+use volwarden::engine::policy::Level;
 use volwarden_fuzz::{answer, mutate, settles};
 
 fuzz_target!(|body: &[u8]| {

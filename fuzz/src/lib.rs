@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use volwarden::admission::{self, Outcome, Phase};
 use volwarden::engine::{Account, Facts};
-use volwarden::policy::{Level, Policy};
+use volwarden::engine::policy::{Level, Policy};
 
 pub static POLICY: LazyLock<Policy> = LazyLock::new(Policy::default);
 

@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 
 use self::review::{Invalid, Request};
 use self::verdict::Verdict;
+use crate::engine::policy::{Level, Policy};
 use crate::engine::{Action, Context, Facts, Kind, Object, Quoted, RuleId, Stage};
-use crate::policy::{Level, Policy};
 
 /// `/mutate` patches and warns, and never denies. `/validate` judges the final object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,7 +122,8 @@ impl Webhook<'_> {
         // A log line costs as much as a review, and tripled the p99 of denials. The audit log and the metrics have them.
         let _span = tracing::debug_span!("review", ?uid, ?namespace, ?kind, ?operation, phase = phase.as_str(), %level)
             .entered();
-        let context = Context { policy, level, namespace: &namespace, stage: Stage::Pod, facts };
+        let context =
+            Context { policy, level, namespace: &namespace, stage: Stage::Pod, facts, now: jiff::Timestamp::now() };
         let verdict = match catch_unwind(AssertUnwindSafe(|| decide(&mut request, context))) {
             Ok(Ok(verdict)) => verdict,
             Ok(Err(invalid)) => return refuse(&uid, &invalid),

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::review::{Invalid, Operation, Request};
 use super::{Phase, messages};
 use crate::cluster::objects::Binding;
+use crate::engine::policy::Level;
 use crate::engine::{self, Action, Context, Edit, Finding, Kind, Object, Pod, RuleId, Stage, annotations};
-use crate::policy::Level;
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -109,6 +109,6 @@ pub fn on_binding(request: &Request<'_, Binding>, context: Context<'_>) -> Verdi
     let Some(new) = request.object.as_ref().filter(|_| context.level >= Level::Safe) else { return Verdict::default() };
     let mut seen: HashSet<_> = request.old_object.iter().flat_map(Binding::grantees).collect();
     let added = new.grantees().filter(|&grantee| seen.insert(grantee));
-    let lines: Vec<String> = added.filter_map(|grantee| engine::late_binding(grantee, context.policy)).collect();
+    let lines: Vec<String> = added.filter_map(|grantee| engine::late_binding(grantee, &context)).collect();
     Verdict { warnings: messages::within_budget(lines.into_iter()), ..Verdict::default() }
 }

@@ -1,10 +1,7 @@
 //! The engine, run over a live cluster: its Pods by owning workload, and the templates of workloads that have none.
 
-mod data;
 mod owners;
 pub mod publish;
-mod reader;
-mod snapshot;
 
 use std::collections::BTreeMap;
 
@@ -15,13 +12,11 @@ use kube::Api;
 use kube::api::ListParams;
 use serde_json::value::RawValue;
 
-pub use self::data::DataObject;
 use self::owners::{Header, Identified, Owner, Owners};
-pub use self::reader::{Reader, Scope};
-pub use self::snapshot::Snapshot;
 use crate::cluster::list::Collection;
+use crate::cluster::snapshot::{Reader, Scope, Snapshot};
+use crate::engine::policy::{Level, Policy};
 use crate::engine::{self, Context, Finding, Kind, RuleId, Severity, Stage};
-use crate::policy::{Level, Policy};
 use crate::report::{Problem, Source, Workload};
 
 pub struct Settings<'a> {
@@ -126,9 +121,10 @@ impl Audit {
         let Some(mut pod) = pod else { return };
         let tally = self.workloads.entry(owner).or_insert(Tally { uid, level, pods: 0, findings: Vec::new() });
         tally.pods += usize::from(kind == Kind::Pod);
-        for finding in
-            engine::review(&mut pod, &Context { policy, level, namespace, stage: Stage::Cluster, facts: snapshot })
-        {
+        for finding in engine::review(
+            &mut pod,
+            &Context { policy, level, namespace, stage: Stage::Cluster, facts: snapshot, now: jiff::Timestamp::now() },
+        ) {
             tally.add(finding, (kind == Kind::Pod).then_some(name));
         }
     }

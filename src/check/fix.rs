@@ -2,10 +2,10 @@
 
 use super::{Bundle, File, Settings};
 use crate::engine;
+use crate::engine::policy::{Level, Policy};
 use crate::manifest::edit::{Change, Edited, Unsafe, edit};
 use crate::manifest::file::{Origin, Saved};
 use crate::manifest::{Manifest, map_all};
-use crate::policy::{Level, Policy};
 
 /// The new text of one file that has something to fix.
 pub struct Fix {
@@ -20,7 +20,7 @@ impl Bundle<'_> {
     pub fn fixes(&self) -> Vec<Fix> {
         let mut mended = map_all(&self.templates, |template| {
             // What cannot be read is left alone here, and reported by the review.
-            let findings = self.run(template, |_, pod, context| engine::mend(pod, context));
+            let findings = self.run(template, |_, pod, context| engine::mend(pod, context, engine::Fixes::Proved));
             let mut findings = findings.ok().flatten().unwrap_or_default();
             findings.retain(|finding| !finding.edits.is_empty());
             (template, findings)

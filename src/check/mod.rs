@@ -9,11 +9,11 @@ use serde::Deserialize;
 
 pub use self::fix::{Fix, fix_text};
 use self::neighbours::{Around, Neighbours};
-use crate::audit::Snapshot;
+use crate::cluster::snapshot::Snapshot;
+use crate::engine::policy::{Level, Policy};
 use crate::engine::{self, Context, Kind, Pod, Stage};
 use crate::manifest::file::{Origin, Saved};
 use crate::manifest::{Cause, Fault, Manifest, Resource, map_all};
-use crate::policy::{Level, Policy};
 use crate::report::{Problem, Source, Workload};
 
 /// A file that has been read.
@@ -160,6 +160,10 @@ impl<'a> Bundle<'a> {
             source: Source::File { name: &file.name, manifest: &file.manifest, node: resource.node },
             findings: Vec::new(),
         };
-        Ok(Some(work(workload, &mut pod, &Context { policy, level, namespace: assumed, stage, facts: &facts })))
+        Ok(Some(work(
+            workload,
+            &mut pod,
+            &Context { policy, level, namespace: assumed, stage, facts: &facts, now: jiff::Timestamp::now() },
+        )))
     }
 }

@@ -8,12 +8,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::File;
-use crate::audit::{DataObject, Snapshot};
 use crate::cluster::objects::{Binding, Metadata};
+use crate::cluster::snapshot::{DataObject, Snapshot};
 use crate::cluster::tables::{Bindings, Table};
+use crate::engine::policy::Level;
 use crate::engine::{Account, Data, DataKind, Facts, Grantee, Lookup, RoleRef};
 use crate::manifest::{Node, Resource};
-use crate::policy::Level;
 
 /// A repository may hold several versions of one object, as for dev and prod. The one nearest to a workload counts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -157,7 +157,7 @@ impl Facts for Around<'_> {
             || perhaps.contains(&None)
             || perhaps.contains(&Some(name.to_owned()))
             || self.live.map_or(Some(false), |live| live.granted(self.namespace, name))?;
-        (granted || !unread_binding).then_some(Account { automount, granted })
+        (granted || !unread_binding).then_some(Account { automount, granted, covered: false })
     }
 
     fn data(&self, kind: DataKind, _: &str, name: &str) -> Lookup<'_> {

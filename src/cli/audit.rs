@@ -10,8 +10,9 @@ use super::Exit;
 use super::options::{Connection, Rules};
 use super::output::Stream;
 use crate::audit::publish::{Published, publish};
-use crate::audit::{Audit, Reader, Scope, Settings};
-use crate::policy::Level;
+use crate::audit::{Audit, Settings};
+use crate::cluster::snapshot::{Reader, Scope};
+use crate::engine::policy::Level;
 use crate::report::text::count;
 use crate::report::{Format, Problem, Report};
 

@@ -6,11 +6,11 @@ use super::Exit;
 use super::input::{self, Input};
 use super::output::Stream;
 use crate::check::{File, Fix};
+use crate::engine::policy::Level;
 use crate::engine::{Action, RuleId};
 use crate::manifest::edit::Edited;
 use crate::manifest::file::{self, Origin};
 use crate::manifest::map_all;
-use crate::policy::Level;
 use crate::report::text::count;
 use crate::report::{Format, Problem, Report, Workload, diff};
 

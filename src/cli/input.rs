@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::options::{Connection, Rules};
-use crate::audit::{Reader, Scope, Snapshot};
 use crate::check::{Bundle, File, Settings};
+use crate::cluster::snapshot::{Reader, Scope, Snapshot};
+use crate::engine::policy::{Level, Policy};
 use crate::manifest::{file, map_all};
-use crate::policy::{Level, Policy};
 use crate::report::Problem;
 
 #[derive(clap::Args)]

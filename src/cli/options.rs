@@ -7,7 +7,17 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use crate::cluster::plain;
-use crate::policy::{Level, Policy};
+use crate::engine::policy::{Level, Policy};
+
+impl clap::ValueEnum for Level {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.as_str().into())
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Rules {
@@ -22,7 +32,7 @@ pub struct Rules {
 
 impl Rules {
     pub fn policy(&self) -> anyhow::Result<Policy> {
-        Ok(self.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default())
+        Ok(self.policy.as_deref().map(crate::manifest::policy::load).transpose()?.unwrap_or_default())
     }
 }
 

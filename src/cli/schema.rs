@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::output::Stream;
-use crate::policy::Policy;
+use crate::engine::policy::Policy;
 
 /// Print the JSON Schema of the policy file
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use tracing_subscriber::prelude::*;
 
 use super::Exit;
 use crate::engine::DataKind;
-use crate::policy::Policy;
+use crate::engine::policy::Policy;
 use crate::server::Server;
 use crate::tls;
 
@@ -80,7 +80,7 @@ enum LogFormat {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let policy = args.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
+    let policy = args.policy.as_deref().map(crate::manifest::policy::load).transpose()?.unwrap_or_default();
     start_log(args.log_format, args.log_level);
     let runtime = runtime().context("cannot start the runtime")?;
     let served = runtime.block_on(serve(args, policy));

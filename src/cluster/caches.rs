@@ -98,7 +98,7 @@ impl Facts for Caches {
         let automount = self.accounts.read(|accounts| accounts.automount(namespace, name))??;
         let grant = |bindings: &Bindings| bindings.grant(namespace, name);
         let granted = self.role_bindings.read(grant)? || self.cluster_role_bindings.read(grant)?;
-        Some(Account { automount, granted })
+        Some(Account { automount, granted, covered: false })
     }
 
     fn data(&self, kind: DataKind, namespace: &str, name: &str) -> Lookup<'_> {

@@ -5,6 +5,7 @@ mod error;
 pub mod list;
 pub mod objects;
 mod platform;
+pub mod snapshot;
 pub mod tables;
 mod watch;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::view::{Pod, Quoted, Text};
 use super::{Action, Edit, Finding, RuleId, path};
-use crate::policy::MAX_GROUP;
+use crate::engine::policy::MAX_GROUP;
 
 /// Rules to leave out, separated by commas.
 pub const SKIP: &str = "volwarden/skip";

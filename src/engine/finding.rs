@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::fmt;
 
-use serde::Serialize;
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{AddOperation, PatchOperation, RemoveOperation};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::RuleId;
 
 /// What volwarden does about a finding, least serious first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Action {
     Warn,
     Fix,
@@ -19,25 +22,17 @@ pub enum Action {
 }
 
 impl Action {
-    pub const ALL: [Self; 3] = [Self::Warn, Self::Fix, Self::Deny];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Warn => "warn",
-            Self::Fix => "fix",
-            Self::Deny => "deny",
-        }
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+        self.into()
     }
 }
 
 /// How bad it is to leave a finding as it is, least serious first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     /// Never denied.
     Advice,
@@ -50,6 +45,10 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub rule: RuleId,
+    /// The rule and the case, such as `sub-path/stale`.
+    pub code: &'static str,
+    /// What it is about, by name: a volume, or a container and a volume. Empty for the Pod as a whole.
+    pub subject: String,
     pub action: Action,
     pub severity: Severity,
     /// A JSON pointer from the Pod or template as it was read. The object may lack its last steps.
@@ -58,10 +57,19 @@ pub struct Finding {
     pub message: String,
     /// The way out or, for [`Action::Fix`], how to make or avoid the change in the manifest.
     pub help: Cow<'static, str>,
+    /// For a fix that is not proved, what must hold for it to be harmless. It continues "assumes that".
+    pub assumes: Option<String>,
     /// Empty unless the action is [`Action::Fix`].
     pub edits: Vec<Edit>,
     /// Whether the API server refuses a workload that holds this, before any Pod can be fixed.
     pub api_refuses: bool,
+}
+
+impl Finding {
+    /// What makes it the same finding in another version of the object, whatever its words and numbers.
+    pub fn identity(&self) -> (&'static str, &str) {
+        (self.code, &self.subject)
+    }
 }
 
 /// One change to the object, by a JSON pointer from the Pod or template.
@@ -81,6 +89,17 @@ impl Edit {
     pub fn pointer(&self) -> &str {
         let (Self::Set { pointer, .. } | Self::Append { pointer, .. } | Self::Remove { pointer }) = self;
         pointer
+    }
+
+    /// As an operation of a JSON Patch, for an object whose Pod lies at the pointer `base`.
+    pub fn operation(&self, base: &str) -> Result<PatchOperation, json_patch::jsonptr::ParseError> {
+        let path = |end: &str| PointerBuf::try_from([base, self.pointer(), end].concat());
+        Ok(match self {
+            // On a map, `add` also replaces, so it holds whether or not the field was sent.
+            Self::Set { value, .. } => PatchOperation::Add(AddOperation { path: path("")?, value: value.clone() }),
+            Self::Append { value, .. } => PatchOperation::Add(AddOperation { path: path("/-")?, value: value.clone() }),
+            Self::Remove { .. } => PatchOperation::Remove(RemoveOperation { path: path("")? }),
+        })
     }
 }
 

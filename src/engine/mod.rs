@@ -4,24 +4,28 @@
 
 pub mod annotations;
 pub mod explain;
-mod facts;
+pub mod facts;
 mod finding;
-mod grants;
 mod model;
 pub(crate) mod path;
+pub mod policy;
+pub mod programs;
 mod rules;
 mod run;
+pub mod survey;
 mod view;
 
-pub use self::facts::{Account, Data, DataKind, Facts, Lookup};
+use jiff::Timestamp;
+
+pub use self::facts::image::{Launch, Seen, Sight};
+pub use self::facts::{Account, Data, DataKind, Facts, Grantee, Lookup, RoleRef, Subject};
 pub use self::finding::{Action, Edit, Finding, Severity, edits};
-pub use self::grants::{Grantee, RoleRef, Subject};
 pub use self::model::Mode;
 use self::model::api_token;
 pub use self::rules::{Rule, RuleId, late_binding};
 use self::run::Purpose;
 pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType, some_of};
-use crate::policy::{Level, Policy};
+use crate::engine::policy::{Level, Policy};
 
 /// Where the Pod comes from, which decides what has been done to it and what can be known about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +53,16 @@ pub struct Context<'a> {
     pub namespace: &'a str,
     pub stage: Stage,
     pub facts: &'a dyn Facts,
+    /// Overrides end by it.
+    pub now: Timestamp,
+}
+
+/// Which fixes to write into a manifest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixes {
+    Proved,
+    /// Those too that hold only while something unseen does.
+    Assumed,
 }
 
 /// What admission does to the Pod. The view is left as the fixes would make it.
@@ -57,13 +71,18 @@ pub fn review(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     run::run(pod, context, Purpose::Review)
 }
 
+/// As [`review`], with all else that a report shows.
+pub fn survey(pod: &mut Pod<'_>, context: &Context<'_>) -> survey::Survey {
+    survey::Survey { findings: review(pod, context), ..survey::Survey::default() }
+}
+
 /// What is wrong with the Pod as it stands, when nothing can be fixed any more.
 pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     run::run(pod, context, Purpose::Judge)
 }
 
 /// As [`review`], with only the fixes that are safe to write into a manifest.
-pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>, _fixes: Fixes) -> Vec<Finding> {
     foresee(pod, context);
     run::run(pod, context, Purpose::Mend)
 }

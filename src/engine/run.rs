@@ -6,7 +6,7 @@ use super::model::Model;
 use super::rules::{FIX_ORDER, RuleId};
 use super::view::{Change, Pod};
 use super::{Action, Context, Finding, Severity, annotations};
-use crate::policy::{Level, Setting};
+use crate::engine::policy::{Level, Setting};
 
 /// What the caller will do with the findings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +76,10 @@ impl Run {
     fn new(pod: &Pod<'_>, context: &Context<'_>, purpose: Purpose) -> Self {
         let level = context.level.max(Level::Safe);
         let mut settings = [None; RuleId::ALL.len()];
-        for (rule, setting) in context.policy.settings(context.namespace, &pod.account) {
+        let overrides = context.policy.overrides.iter();
+        let overrides =
+            overrides.filter(|entry| !entry.has_ended(context.now) && entry.matches(context.namespace, pod));
+        for (&rule, &setting) in context.policy.rules.iter().chain(overrides.flat_map(|entry| &entry.rules)) {
             settings[rule as usize] = Some(setting);
         }
         for rule in annotations::listed_rules(pod, annotations::SKIP) {
@@ -160,7 +163,19 @@ impl Run {
         help: Cow<'static, str>,
     ) -> &mut Finding {
         let (rule, edits) = (self.rule, Vec::new());
-        self.findings.push_mut(Finding { rule, action, severity, pointer, message, help, edits, api_refuses: false })
+        self.findings.push_mut(Finding {
+            rule,
+            code: rule.as_str(),
+            subject: message.clone(),
+            assumes: None,
+            action,
+            severity,
+            pointer,
+            message,
+            help,
+            edits,
+            api_refuses: false,
+        })
     }
 
     /// The fsGroup that `fs-group` has just asked for.

@@ -8,6 +8,7 @@ pub mod file;
 mod lines;
 mod list;
 mod parse;
+pub mod policy;
 mod scalar;
 mod split;
 mod tree;

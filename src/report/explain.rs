@@ -10,7 +10,7 @@ use super::human::write_heading;
 use super::text::{BLUE, BOLD, GREEN, Paint, RED, YELLOW, inert};
 use crate::engine::Action;
 use crate::engine::explain::{Access, ContainerFiles, MountFiles};
-use crate::policy::Level;
+use crate::engine::policy::Level;
 
 pub struct Explained<'a> {
     pub workload: Workload<'a>,

@@ -15,8 +15,8 @@ use std::ops::Range;
 
 use self::text::Paint;
 use crate::engine::Finding;
+use crate::engine::policy::Level;
 use crate::manifest::{Manifest, Node, Position, map_all};
-use crate::policy::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -10,8 +10,8 @@ use prometheus_client::registry::{Metric, Registry};
 
 use crate::admission::{Outcome, Phase};
 use crate::cluster::{Caches, Freshness};
+use crate::engine::policy::Level;
 use crate::engine::{Action, RuleId};
-use crate::policy::Level;
 use crate::tls::Expiry;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -24,7 +24,7 @@ use self::status::Status;
 use self::webhook::Webhook;
 use crate::cluster::Caches;
 use crate::engine::DataKind;
-use crate::policy::Policy;
+use crate::engine::policy::Policy;
 use crate::tls::{self, Certificates};
 
 /// An API server keeps 25 idle, and opens one more for each call beyond those. The bound is what memory allows.

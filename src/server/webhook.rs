@@ -14,7 +14,7 @@ use super::budget::{self, Budget, Refused};
 use super::metrics::{Metrics, Refusal, ReviewMetrics};
 use crate::admission::{self, Outcome, Phase};
 use crate::engine::Facts;
-use crate::policy::{Level, Policy};
+use crate::engine::policy::{Level, Policy};
 
 /// What every review needs.
 pub struct Webhook {
@@ -117,7 +117,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_fails_one_review_closed_at_validate_and_is_counted() {
         let metrics = Arc::new(Metrics::default());
-        let policy = Policy::parse("rules: {token-automount: deny}").unwrap();
+        let policy = crate::manifest::policy::parse("rules: {token-automount: deny}").unwrap();
         let webhook = Webhook { policy, facts: Arc::new(Faulty), budget: Budget::default(), metrics: metrics.clone() };
         let service = TowerToHyperService::new(webhook.router());
         let example = std::fs::read_to_string("examples/envoy-sidecar.review.json").unwrap();

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use volwarden::admission::{self, Outcome, Phase};
+use volwarden::engine::policy::{Level, Policy};
 use volwarden::engine::{Account, Facts, Kind};
-use volwarden::policy::{Level, Policy};
 
 use crate::support::{Case, Cluster, pod, push, yaml};
 

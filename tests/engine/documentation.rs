@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use volwarden::engine::RuleId;
-use volwarden::policy::Policy;
+use volwarden::engine::policy::Policy;
 
 use crate::support::{case, documents};
 
@@ -44,7 +44,7 @@ fn the_reference_is_the_rules_own_text() {
 #[test]
 fn the_example_policy_uses_every_key() {
     let text = include_str!("../../examples/policy.yaml");
-    Policy::parse(text).unwrap();
+    volwarden::manifest::policy::parse(text).unwrap();
     let keys = |map: &Value| map.as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
     assert_eq!(keys(&documents(text)[0]), keys(&schemars::schema_for!(Policy).as_value()["properties"]));
 }

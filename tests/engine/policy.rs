@@ -1,11 +1,11 @@
 //! The policy file, and how its settings, overrides and the skip annotation combine.
 
-use volwarden::policy::{Level, Policy};
+use volwarden::engine::policy::Level;
 
 use crate::support::{Case, pod};
 
 fn error(text: &str) -> String {
-    Policy::parse(text).unwrap_err().to_string()
+    volwarden::manifest::policy::parse(text).unwrap_err().to_string()
 }
 
 /// An open secret that both levels can close, and a hostPath.
@@ -66,10 +66,13 @@ fn a_file_as_people_save_it_means_the_same() {
         utf16,
     ];
     for spelling in spellings {
-        assert_eq!(format!("{:?}", Policy::parse(spelling).unwrap()), format!("{:?}", Policy::parse(clean).unwrap()));
+        assert_eq!(
+            format!("{:?}", volwarden::manifest::policy::parse(spelling).unwrap()),
+            format!("{:?}", volwarden::manifest::policy::parse(clean).unwrap())
+        );
     }
     for empty in ["", "# nothing yet\n", "{}"] {
-        assert_eq!(Policy::parse(empty).unwrap().level, Level::Safe);
+        assert_eq!(volwarden::manifest::policy::parse(empty).unwrap().level, Level::Safe);
     }
 }
 

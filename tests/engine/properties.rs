@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::Value;
+use volwarden::engine::policy::Level;
 use volwarden::engine::{Action, Kind};
-use volwarden::policy::Level;
 
 use crate::generate::{self, UNKNOWN};
 use crate::oracle::{self, containers};

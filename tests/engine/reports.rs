@@ -44,7 +44,11 @@ fn each_report_gives_its_finds_and_respects_its_keeps() {
         let pod = pod_of(&workload, kind);
         let is_stored = pod.object["metadata"].get("uid").is_some();
         let admitted = if is_stored { pod.update_from(&pod) } else { pod.admit() };
-        let edits = if is_stored { Vec::new() } else { workload.run(Stage::Files, engine::mend) };
+        let edits = if is_stored {
+            Vec::new()
+        } else {
+            workload.run(Stage::Files, |pod, context| engine::mend(pod, context, engine::Fixes::Proved))
+        };
         for kept in listed(&text, "# keeps:") {
             assert_eq!(
                 admitted.get(kept),

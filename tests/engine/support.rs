@@ -7,8 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use volwarden::admission::{self, Phase};
+use volwarden::engine::policy::{Level, Policy};
 use volwarden::engine::{self, Account, Context, Data, DataKind, Facts, Finding, Kind, Lookup, Object, Stage};
-use volwarden::policy::{Level, Policy};
 
 pub const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -44,6 +44,7 @@ impl Cluster {
                 keys: entries().map(|(key, _)| key.clone()).collect(),
                 size: entries().map(|(_, value)| value.as_str().unwrap().len()).sum(),
                 immutable: object["immutable"] == true,
+                secret_type: object["type"].as_str().unwrap_or_default().into(),
             };
             self.data.insert((kind, object["metadata"]["name"].as_str().unwrap().into()), data);
         }
@@ -106,7 +107,7 @@ impl Case {
     }
 
     pub fn policy(self, text: &str) -> Self {
-        Self { policy: Policy::parse(text).unwrap(), ..self }
+        Self { policy: volwarden::manifest::policy::parse(text).unwrap(), ..self }
     }
 
     pub fn cluster(mut self, change: impl FnOnce(&mut Cluster)) -> Self {
@@ -214,7 +215,14 @@ impl Case {
         let mut pod = Object::deserialize(&self.object).unwrap().into_pod(kind).unwrap();
         entry(
             &mut pod,
-            &Context { policy: &self.policy, level: self.level, namespace: "team", stage, facts: &self.cluster },
+            &Context {
+                policy: &self.policy,
+                level: self.level,
+                namespace: "team",
+                stage,
+                facts: &self.cluster,
+                now: jiff::Timestamp::now(),
+            },
         )
     }
 

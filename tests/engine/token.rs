@@ -41,8 +41,8 @@ fn strict_takes_the_whole_volume_from_any_account() {
 fn stays_where_it_is_asked_for_granted_or_in_doubt() {
     let accounts = [
         None,
-        Some(Account { granted: true, automount: None }),
-        Some(Account { granted: false, automount: Some(true) }),
+        Some(Account { covered: false, granted: true, automount: None }),
+        Some(Account { covered: false, granted: false, automount: Some(true) }),
     ];
     for account in accounts {
         plain().with_token().cluster(|cluster| cluster.account = account).strict().admit().is_silent();
@@ -166,13 +166,16 @@ fn a_later_reader_gets_the_token_back() {
 fn audit_names_a_pod_whose_account_has_been_bound_since() {
     let withheld = case(plain().with_token().admit().object);
     assert_eq!(withheld.run(Stage::Cluster, engine::review), []);
-    let bound = withheld.cluster(|cluster| cluster.account = Some(Account { granted: true, automount: None }));
+    let bound =
+        withheld.cluster(|cluster| cluster.account = Some(Account { covered: false, granted: true, automount: None }));
     assert!(bound.run(Stage::Cluster, engine::review)[0].help.contains("restart"));
 }
 
 #[test]
 fn a_manifest_is_edited_only_at_strict_and_without_a_cluster_only_for_default() {
-    let edits = |case: Case, stage| engine::edits(&case.run(stage, engine::mend)).len();
+    let edits = |case: Case, stage| {
+        engine::edits(&case.run(stage, |pod, context| engine::mend(pod, context, engine::Fixes::Proved))).len()
+    };
     let named = || plain().with("spec: {serviceAccountName: web}").strict();
     assert_eq!([edits(plain(), Stage::Files), edits(plain(), Stage::Cluster), edits(named(), Stage::Files)], [0; 3]);
     assert_eq!([edits(plain().strict(), Stage::Files), edits(named(), Stage::Cluster)], [1; 2]);

@@ -1,9 +1,9 @@
 //! Which fsGroup a Pod could be given, or the harm that any would do. It applies to every volume, and none can opt out.
 
 use super::{FileKind, Identity, Mode, Model, Switch, readers};
+use crate::engine::policy::Level;
 use crate::engine::view::{Mounting, Volume, VolumeType};
 use crate::engine::{Severity, Stage, annotations};
-use crate::policy::Level;
 
 /// An fsGroup that can be added.
 pub struct Offer {

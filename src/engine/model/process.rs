@@ -2,8 +2,8 @@
 
 use super::Stat;
 use crate::engine::annotations;
+use crate::engine::policy::{ENVOY_IMAGE, Policy};
 use crate::engine::view::{Container, Pod, Security, Text};
-use crate::policy::{ENVOY_IMAGE, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum User {

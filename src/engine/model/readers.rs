@@ -4,8 +4,8 @@
 //! those that share a writable volume with one of them.
 
 use super::{Class, EXECUTE, Identity, Model, Process, READ, Switch};
+use crate::engine::policy::Level;
 use crate::engine::view::{Mounting, VolumeType};
-use crate::policy::Level;
 
 /// A loss that follows from the Pod as it is written. Each names a container.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@ use crate::engine::model::lockout::{self, Lockout};
 use crate::engine::model::offer::{self, Blocker, Offer};
 use crate::engine::model::readers::Possible;
 use crate::engine::model::{FileKind, Model, Switch};
+use crate::engine::policy::Setting;
 use crate::engine::run::{Purpose, Run};
 use crate::engine::view::{Change, Place, Role, annotation_pointer};
 use crate::engine::{Mode, Severity, annotations};
-use crate::policy::Setting;
 
 pub const RULE: Rule = Rule {
     id: "fs-group",

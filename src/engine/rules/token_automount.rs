@@ -1,10 +1,10 @@
 use super::{Rule, RuleId};
 use crate::engine::model::Model;
 use crate::engine::model::api_token::{self, ApiVolume, TOKEN_FOLDER};
+use crate::engine::policy::Setting;
 use crate::engine::run::{Purpose, Run};
 use crate::engine::view::{Change, Pod, Quoted};
-use crate::engine::{Grantee, Severity, Stage, annotations};
-use crate::policy::{Policy, Setting};
+use crate::engine::{Context, Grantee, Severity, Stage, annotations};
 
 pub const RULE: Rule = Rule {
     id: "token-automount",
@@ -96,7 +96,9 @@ fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVo
     };
     let Some(token) = token.filter(|_| applies) else { return };
     let account = context.facts.account(context.namespace, &pod.account);
-    if account.is_none_or(|account| account.granted || account.automount.is_some()) || shows_reader(pod, Some(volume)) {
+    if account.is_none_or(|account| account.granted || account.covered || account.automount.is_some())
+        || shows_reader(pod, Some(volume))
+    {
         return;
     }
     if !run.may_fix() {
@@ -200,16 +202,16 @@ fn names_reader(text: &mut str) -> bool {
 }
 
 /// The warning for a new binding of a `default` ServiceAccount, whose running Pods may have no token.
-pub fn late_binding(grantee: Grantee<'_>, policy: &Policy) -> Option<String> {
+pub fn late_binding(grantee: Grantee<'_>, context: &Context<'_>) -> Option<String> {
     let namespace = match grantee {
         Grantee::Account { namespace, name: "default" } | Grantee::Namespace(namespace) => Some(namespace),
         Grantee::Account { .. } => return None,
         Grantee::Everyone => None,
     };
-    let settings = policy.settings(namespace.unwrap_or_default(), "default");
-    let setting = settings.filter(|&(rule, _)| rule == RuleId::TokenAutomount).last();
+    let setting =
+        context.policy.account_setting(RuleId::TokenAutomount, namespace.unwrap_or_default(), "default", context.now);
     let place = namespace.map_or_else(|| "any namespace".into(), |name| format!("namespace {:?}", Quoted(name)));
-    matches!(setting, None | Some((_, Setting::Fix))).then(|| {
+    matches!(setting, None | Some(Setting::Fix)).then(|| {
         format!(
             "{}: running Pods of ServiceAccount \"default\" in {place} may have no API token; \
              restart them to use this binding (`volwarden audit` names them)",

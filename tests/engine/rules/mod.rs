@@ -23,7 +23,7 @@ fn in_container(volume: &str, fields: &str) -> Case {
 }
 
 fn safe(case: Case) -> Case {
-    case.at(volwarden::policy::Level::Safe)
+    case.at(volwarden::engine::policy::Level::Safe)
 }
 
 fn config_map(name: &str, fields: &str) -> String {

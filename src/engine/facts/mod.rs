@@ -1,7 +1,16 @@
 //! What the engine may know beyond the Pod. Watches, files and live queries each answer the same questions.
 
+pub mod disk;
+mod grants;
+pub mod image;
+
 use std::collections::BTreeSet;
-use std::fmt;
+
+use strum::Display;
+
+use self::disk::{Claim, StorageClass};
+pub use self::grants::{Grantee, RoleRef, Subject};
+use self::image::{Launch, Seen};
 
 /// Every default is "unknown", which the rules treat as the reason to leave a Pod alone.
 pub trait Facts {
@@ -12,6 +21,25 @@ pub trait Facts {
 
     fn data(&self, _kind: DataKind, _namespace: &str, _name: &str) -> Lookup<'_> {
         Lookup::Unknown
+    }
+
+    fn image(&self, _launch: &Launch<'_>) -> Seen {
+        Seen::Unread
+    }
+
+    /// `None` where the claim is unknown or does not exist.
+    fn claim(&self, _namespace: &str, _name: &str) -> Option<Claim> {
+        None
+    }
+
+    /// Without a name, the cluster's default class.
+    fn storage_class(&self, _name: Option<&str>) -> Option<StorageClass> {
+        None
+    }
+
+    /// Whether a PersistentVolume exists that a new claim with this class and name could bind to.
+    fn has_free_volume(&self, _class: &str, _namespace: &str, _claim: &str) -> Option<bool> {
+        None
     }
 
     /// The 34 of Kubernetes 1.34. Unknown counts as the newest.
@@ -28,23 +56,16 @@ pub trait Facts {
 pub struct Account {
     /// The ServiceAccount's own `automountServiceAccountToken`.
     pub automount: Option<bool>,
-    /// Whether any binding's [`Grantee`](super::Grantee) covers the account.
+    /// Whether a binding names the account, or all accounts of its namespace.
     pub granted: bool,
+    /// Whether a binding names every account of the cluster.
+    pub covered: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
 pub enum DataKind {
     ConfigMap,
     Secret,
-}
-
-impl fmt::Display for DataKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::ConfigMap => "ConfigMap",
-            Self::Secret => "Secret",
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,4 +93,6 @@ pub struct Data {
     /// The values' total size in bytes, after decoding.
     pub size: usize,
     pub immutable: bool,
+    /// A Secret's `type`; empty for a ConfigMap, and where none is given.
+    pub secret_type: String,
 }

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 
 use crate::cluster::list::{Collection, Error};
 use crate::cluster::plain;
+use crate::engine::policy::Level;
 use crate::engine::some_of;
-use crate::policy::Level;
 use crate::report::Problem;
 
 /// The namespaces to look at.

@@ -24,6 +24,8 @@ pub struct FsGroup {
     /// Images that start as root, by repository, each with the group that its process switches to.
     /// `envoyproxy/envoy: 101` is built in.
     images: BTreeMap<String, u32>,
+    /// Further provisioners that make empty disks whose ownership the kubelet sets.
+    pub provisioners: Vec<String>,
     /// The fsGroups that Pods may have. Empty: any.
     ranges: Vec<Range>,
 }

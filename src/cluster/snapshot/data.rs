@@ -42,7 +42,15 @@ impl<M> DataObject<M> {
             sizes.extend(values.into_iter().flatten().map(|(key, size)| (key, size.map_or(0, bytes))));
         }
         let size = sizes.values().sum();
-        (self.metadata, Data { keys: sizes.into_keys().collect(), size, immutable: self.immutable == Some(true) })
+        (
+            self.metadata,
+            Data {
+                keys: sizes.into_keys().collect(),
+                size,
+                immutable: self.immutable == Some(true),
+                secret_type: String::new(),
+            },
+        )
     }
 }
 

@@ -1,18 +1,21 @@
 //! What a cluster holds besides its Pods, read once with the caller's credentials.
 
+mod data;
+mod reader;
+
 use std::collections::HashMap;
 
 use anyhow::Context;
 use k8s_openapi::api::{core::v1 as core, rbac::v1 as rbac};
 
-use super::data::DataObject;
-use super::reader::{Reader, Scope, try_list};
+pub use self::data::DataObject;
+pub use self::reader::{Reader, Scope, try_list};
 use crate::cluster::list::Collection;
 use crate::cluster::objects::Metadata;
 use crate::cluster::tables::{Accounts, Bindings, Table};
 use crate::cluster::{Platform, plain};
+use crate::engine::policy::Level;
 use crate::engine::{Account, Data, DataKind, Facts, Lookup};
-use crate::policy::Level;
 
 pub struct Snapshot {
     platform: Platform,
@@ -107,7 +110,11 @@ impl Stored {
 
 impl Facts for Snapshot {
     fn account(&self, namespace: &str, name: &str) -> Option<Account> {
-        Some(Account { automount: self.automount(namespace, name)?, granted: self.granted(namespace, name)? })
+        Some(Account {
+            automount: self.automount(namespace, name)?,
+            granted: self.granted(namespace, name)?,
+            covered: false,
+        })
     }
 
     fn data(&self, kind: DataKind, namespace: &str, name: &str) -> Lookup<'_> {

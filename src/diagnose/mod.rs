@@ -1,0 +1,1 @@
+//! Why a Pod in a cluster fails.

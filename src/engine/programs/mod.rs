@@ -1,0 +1,1 @@
+//! What well-known programs demand of their files.

@@ -1,0 +1,1 @@
+//! Images: read from their registries, and followed from the command to the process.
