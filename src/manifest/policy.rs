@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::policy::Policy;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::engine::policy::{Level, Policy};
 use crate::manifest::file::decode;
 use crate::manifest::{Fault, Manifest};
 
@@ -16,14 +20,75 @@ pub enum PolicyError {
     Invalid(String),
 }
 
+/// A policy, and what the chart's values add to it.
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub policy: Policy,
+    pub minimum_level: Option<Level>,
+    pub excluded_namespaces: Vec<String>,
+}
+
+/// The values of the chart that decide what the webhook does to a Pod.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Values {
+    policy: Policy,
+    minimum_level: Option<Level>,
+    excluded_namespaces: Vec<String>,
+}
+
+/// Keys that only a values file has at its top.
+const VALUES_KEYS: [&str; 10] = [
+    "policy",
+    "minimumLevel",
+    "excludedNamespaces",
+    "image",
+    "replicaCount",
+    "resources",
+    "tls",
+    "webhook",
+    "metrics",
+    "audit",
+];
+
 pub fn load(path: &Path) -> Result<Policy, PolicyError> {
-    let bytes = std::fs::read(path).map_err(|cause| PolicyError::Read { path: path.to_owned(), cause })?;
-    parse(bytes)
+    parse(read(path)?)
+}
+
+/// Takes a policy file, or a values file for the chart.
+pub fn load_with_values(path: &Path) -> Result<Loaded, PolicyError> {
+    let mut document = document(read(path)?)?;
+    if !VALUES_KEYS.iter().any(|key| document.get(key).is_some()) {
+        return Ok(Loaded { policy: policy(document)?, ..Loaded::default() });
+    }
+    // The chart's other values are none of our business, but a key that was meant for the policy must not be lost.
+    for key in document.as_object().into_iter().flat_map(|values| values.keys()) {
+        if ["level", "rules", "overrides"].contains(&key.as_str()) {
+            return Err(PolicyError::Invalid(format!("in a values file, `{key}` belongs under `policy`")));
+        }
+        let is_near = |known: &&&str| (1..=2).contains(&strsim::damerau_levenshtein(key, known));
+        if let Some(known) = VALUES_KEYS[..3].iter().find(is_near) {
+            return Err(PolicyError::Invalid(format!("unknown value `{key}`; did you mean `{known}`?")));
+        }
+    }
+    drop_empty_sections(&mut document);
+    document.get_mut("policy").into_iter().for_each(drop_empty_sections);
+    let Values { policy, minimum_level, excluded_namespaces } = typed(document)?;
+    policy.validate().map_err(PolicyError::Invalid)?;
+    Ok(Loaded { policy, minimum_level, excluded_namespaces })
 }
 
 pub fn parse(file: impl AsRef<[u8]>) -> Result<Policy, PolicyError> {
-    // It is read as kubectl and Helm read YAML, so that the same text means the same in the chart's values.
-    let (text, saved) = decode(file.as_ref().to_vec());
+    policy(document(file.as_ref().to_vec())?)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, PolicyError> {
+    std::fs::read(path).map_err(|cause| PolicyError::Read { path: path.to_owned(), cause })
+}
+
+/// It is read as kubectl and Helm read YAML, so that the same text means the same in the chart's values.
+fn document(bytes: Vec<u8>) -> Result<Value, PolicyError> {
+    let (text, saved) = decode(bytes);
     if saved.garbled.is_some() {
         return Err(PolicyError::Syntax("it is not UTF-8".into()));
     }
@@ -31,17 +96,28 @@ pub fn parse(file: impl AsRef<[u8]>) -> Result<Policy, PolicyError> {
     let located = |fault: Fault| format!("line {}: {}", file.position(fault.offset).line, fault.cause);
     let mut documents = file.values().map_err(|fault| PolicyError::Syntax(located(fault)))?;
     documents.retain(|document| !document.is_null());
-    let Some(mut document) = documents.pop() else { return Ok(Policy::default()) };
-    if !documents.is_empty() {
+    if documents.len() > 1 {
         return Err(PolicyError::Invalid("the file holds several YAML documents; a policy is one".into()));
     }
-    // A section whose entries are all commented out is null, and means the same as no section.
+    Ok(documents.pop().unwrap_or_else(|| json!({})))
+}
+
+fn policy(mut document: Value) -> Result<Policy, PolicyError> {
+    drop_empty_sections(&mut document);
+    let policy: Policy = typed(document)?;
+    policy.validate().map_err(PolicyError::Invalid)?;
+    Ok(policy)
+}
+
+/// A section whose entries are all commented out is null, and means the same as no section.
+fn drop_empty_sections(document: &mut Value) {
     if let Some(sections) = document.as_object_mut() {
         sections.retain(|_, section| !section.is_null());
     }
-    let policy: Policy = serde_path_to_error::deserialize(document).map_err(|error| explain(&error))?;
-    policy.validate().map_err(PolicyError::Invalid)?;
-    Ok(policy)
+}
+
+fn typed<T: DeserializeOwned>(document: Value) -> Result<T, PolicyError> {
+    serde_path_to_error::deserialize(document).map_err(|error| explain(&error))
 }
 
 fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> PolicyError {
