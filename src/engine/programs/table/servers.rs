@@ -1,0 +1,100 @@
+//! Web servers and proxies.
+
+use crate::engine::programs::{Build, Configuration, Identity, Program, Switch};
+
+pub const ROWS: &[Program] = &[
+    // nginx/nginx: src/os/unix/ngx_process_cycle.c. nginx/docker-nginx and docker-nginx-unprivileged: Dockerfile.
+    // The last build is Debian's, by `nginx -V`.
+    Program {
+        name: "nginx",
+        commands: &["nginx", "nginx-debug", "openresty"],
+        builds: &[
+            Build { images: &["nginx-unprivileged"], writes: &["/tmp"], ..Build::PLAIN },
+            Build { images: &["nginx"], writes: &["/var/cache/nginx", "/var/run"], ..Build::PLAIN },
+            Build {
+                marker: Some("/var/lib/nginx"),
+                writes: &["/var/lib/nginx", "/var/log/nginx", "/run"],
+                ..Build::PLAIN
+            },
+        ],
+        identity: Identity::Switches(Switch {
+            config_flags: &["-c"],
+            directive_flags: &["-g"],
+            unread_flags: &["-p"],
+            config_files: &[
+                "/etc/nginx/nginx.conf",
+                "/usr/local/nginx/conf/nginx.conf",
+                "/usr/local/openresty/nginx/conf/nginx.conf",
+            ],
+            user_keys: &["user"],
+            include_keys: &["include"],
+            default_user: Some("nobody"),
+            ..Switch::PLAIN
+        }),
+        configuration: Some(Configuration {
+            file: "/etc/nginx/nginx.conf",
+            loads: &["include", "load_module"],
+            neighbours: &["mime.types", "modules", "fastcgi_params", "scgi_params", "uwsgi_params"],
+        }),
+        ..Program::PLAIN
+    },
+    // apache/httpd: modules/arch/unix/mod_unixd.c. docker-library/httpd: Dockerfile, httpd-foreground.
+    Program {
+        name: "httpd",
+        commands: &["httpd", "apache2"],
+        builds: &[Build { images: &["httpd"], writes: &["/usr/local/apache2/logs"], ..Build::PLAIN }],
+        identity: Identity::Switches(Switch {
+            config_flags: &["-f"],
+            directive_flags: &["-c", "-C"],
+            unread_flags: &["-d"],
+            config_files: &[
+                "/usr/local/apache2/conf/httpd.conf",
+                "/etc/apache2/apache2.conf",
+                "/etc/apache2/httpd.conf",
+                "/etc/httpd/conf/httpd.conf",
+            ],
+            user_keys: &["User"],
+            group_keys: &["Group"],
+            include_keys: &["Include", "IncludeOptional"],
+            ..Switch::PLAIN
+        }),
+        configuration: Some(Configuration {
+            file: "/usr/local/apache2/conf/httpd.conf",
+            loads: &["Include", "TypesConfig"],
+            neighbours: &["mime.types", "extra"],
+        }),
+        ..Program::PLAIN
+    },
+    // haproxy/haproxy: doc/configuration.txt, "Process management and security".
+    Program {
+        name: "haproxy",
+        commands: &["haproxy"],
+        identity: Identity::Switches(Switch {
+            config_flags: &["-f"],
+            user_keys: &["user", "uid"],
+            group_keys: &["group", "gid"],
+            ..Switch::PLAIN
+        }),
+        ..Program::PLAIN
+    },
+    // php/php-src: sapi/fpm/fpm/fpm_unix.c. docker-library/php: Dockerfile.
+    Program {
+        name: "php-fpm",
+        commands: &["php-fpm"],
+        identity: Identity::Switches(Switch {
+            config_flags: &["-y", "--fpm-config"],
+            unread_flags: &["-p", "--prefix"],
+            config_files: &[
+                "/usr/local/etc/php-fpm.conf",
+                "/etc/php/*/fpm/php-fpm.conf",
+                "/etc/php*/php-fpm.conf",
+                "/etc/php-fpm.conf",
+            ],
+            user_keys: &["user"],
+            group_keys: &["group"],
+            include_keys: &["include"],
+            ..Switch::PLAIN
+        }),
+        ..Program::PLAIN
+    },
+];
