@@ -7,9 +7,9 @@ HOST = $(shell rustc --print host-tuple)
 BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
 # Its own store, which needs neither overlayfs nor the user's images.
 BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
-NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins iproute2 iptables runc
+NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins docker-registry iproute2 iptables runc
 
-.PHONY: build demo test test-api test-shared test-install bench-cli e2e release image generate lint node-packages
+.PHONY: build demo test test-cli test-api test-shared test-install bench-cli e2e release image generate lint node-packages
 
 build:
 	cargo build --locked
@@ -21,6 +21,9 @@ test: .venv/lab
 	cargo test --locked
 	$(MAKE) test-api
 
+test-cli: build .venv/lab
+	$(PYTHON) -m pytest tests/cli $(ARGS)
+
 test-api: build .venv/lab
 	$(PYTHON) -m pytest tests/api $(ARGS)
 
@@ -28,7 +31,7 @@ test-shared: build .venv/lab
 	$(PYTHON) -m pytest tests/shared $(ARGS)
 
 e2e: image .venv/lab
-	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m lab.sandbox pytest tests/e2e $(ARGS)
+	VOLWARDEN_BINARY=$(STATIC) VOLWARDEN_IMAGE=target/volwarden-image.tar $(PYTHON) -m lab.sandbox pytest tests/e2e $(ARGS)
 
 test-install: .venv/lab
 	$(PYTHON) -m pytest tests/install $(ARGS)

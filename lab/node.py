@@ -1,24 +1,28 @@
-"""A real one-node cluster, with no Docker and no registry. It runs only inside `lab.sandbox`.
+"""A real one-node cluster, with no Docker. It runs only inside `lab.sandbox`.
 
-Its images are lab.test/busybox:root and lab.test/busybox:user (uid 101, named `app`).
+It holds lab.test/busybox:root and lab.test/busybox:user (uid 101, named `app`), pulls from a registry at
+10.200.0.1:5000, and has the provisioner of `lab.disks`.
 """
 
 import contextlib
-import hashlib
+import functools
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from lab import Json
+from lab import disks, image
 from lab.cluster import Cluster, control_plane, flags
+from lab.image import Image, Layer
 from lab.process import Daemon, run
+from lab.registry import Registry, distribution
 from lab.sandbox import MARKER, NODE_ADDRESS
 from lab.tools import tool
 
-POD_NETWORK = "10.244.0.0/24"
+POD_NETWORK = "10.244.0.0/23"
+REGISTRY = f"{NODE_ADDRESS}:5000"
 _CTR = "ctr", "--namespace=k8s.io"
 
 
@@ -27,39 +31,24 @@ def import_image(archive: Path) -> None:
     run(*_CTR, "images", "import", archive)
 
 
-def make_image(name: str, root: Path, config: Json) -> None:
-    """Load the folder `root` as an image, with `config` holding its User, Entrypoint and the like."""
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        layer = Path(shutil.make_archive(str(folder / "layer"), "tar", root))
-        image = {
-            "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine],
-            "os": "linux",
-            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer.read_bytes()).hexdigest()}"]},
-            "config": {"Env": ["PATH=/bin:/usr/bin:/usr/local/bin"], **config},
-        }
-        (folder / "config.json").write_text(json.dumps(image))
-        index = [{"Config": "config.json", "RepoTags": [name], "Layers": [layer.name]}]
-        (folder / "manifest.json").write_text(json.dumps(index))
-        run("tar", "-C", folder, "-cf", folder / "image.tar", "manifest.json", "config.json", layer.name)
-        import_image(folder / "image.tar")
+def load(name: str, built: Image) -> None:
+    """Put an image straight on the node, where volwarden cannot read it."""
+    with tempfile.NamedTemporaryFile() as archive:
+        archive.write(built.archive(name))
+        archive.flush()
+        import_image(Path(archive.name))
 
 
-def _make_busybox_images(root: Path) -> None:
-    for name in "bin", "etc", "tmp":
-        (root / name).mkdir(parents=True)
-    (root / "tmp").chmod(0o1777)
-    shutil.copy("/bin/busybox", root / "bin")
-    for applet in set(run("/bin/busybox", "--list").stdout.split()) - {"busybox"}:
-        (root / "bin" / applet).symlink_to("busybox")
-    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\napp:x:101:101::/:/bin/sh\n")
-    (root / "etc/group").write_text("root:x:0:\napp:x:101:\n")
-    make_image("lab.test/pause:1", root, {"Entrypoint": ["/bin/sleep", "inf"]})
-    make_image("lab.test/busybox:root", root, {})
-    make_image("lab.test/busybox:user", root, {"User": "101"})
+@functools.cache
+def busybox() -> list[Layer]:
+    """The layers of the busybox images."""
+    applets = set(run("/bin/busybox", "--list").stdout.split()) - {"busybox"}
+    links = {f"/bin/{applet}": {"link": "busybox"} for applet in sorted(applets)}
+    programs = image.files({"/bin/busybox": Path("/bin/busybox"), **links, "/tmp": {"mode": 0o1777}})
+    return [programs, image.accounts({"app": [101, 101]})]
 
 
-def _write_configuration(folder: Path) -> None:
+def _write_configuration(folder: Path, registry: Registry) -> None:
     addresses = {"type": "host-local", "subnet": POD_NETWORK, "routes": [{"dst": "0.0.0.0/0"}]}
     bridge = {"type": "bridge", "bridge": "cni0", "isGateway": True, "hairpinMode": True, "ipam": addresses}
     (folder / "cni").mkdir()
@@ -74,6 +63,7 @@ def _write_configuration(folder: Path) -> None:
         restrict_oom_score_adj = true
         disable_apparmor = true
         cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "{folder}/cni" }}
+        registry.configs."{registry.address}".tls.ca_file = "{registry.ca}"
     """)
     (folder / "static-pods").mkdir()
     kubelet = {
@@ -86,7 +76,11 @@ def _write_configuration(folder: Path) -> None:
         "failSwapOn": False,
         "resolvConf": "",
         "syncFrequency": "3s",
-        "maxPods": 250,
+        "volumeStatsAggPeriod": "3s",
+        "maxPods": 500,
+        "registryPullQPS": 0,
+        "kubeAPIQPS": 500,
+        "kubeAPIBurst": 500,
         "staticPodPath": str(folder / "static-pods"),
         "volumePluginDir": str(folder / "volume-plugins"),
         "imageGCHighThresholdPercent": 100,
@@ -131,18 +125,26 @@ def _remove_containers() -> None:
         run(*_CTR, "tasks", "delete", "--force", *tasks, check=False)
 
 
-@contextlib.contextmanager
-def cluster_with_node() -> Iterator[Cluster]:
-    """The usual control plane, with its controllers and one node, named `node`. A sandbox has room for one."""
+def own_registry() -> AbstractContextManager[Registry]:
+    """The registry to start a node with."""
     if MARKER not in os.environ:
         raise RuntimeError("a node runs only in the sandbox: use `make e2e`, or `python -m lab.sandbox COMMAND`")
+    return distribution(REGISTRY)
+
+
+@contextlib.contextmanager
+def cluster_with_node(registry: Registry) -> Iterator[Cluster]:
+    """The usual control plane, with its controllers and one node, named `node`. A sandbox has room for one."""
     with control_plane(node_address=NODE_ADDRESS) as cluster, contextlib.ExitStack() as stack:
         folder = cluster.folder
-        _write_configuration(folder)
-        containerd = stack.enter_context(Daemon(["containerd", "-c", "containerd.toml"], folder / "containerd.log"))
+        _write_configuration(folder, registry)
+        command = ["containerd", "--config=containerd.toml"]
+        containerd = stack.enter_context(Daemon(command, folder / "containerd.log", cluster.env()))
         containerd.wait_until(lambda: run("ctr", "version"))
         stack.callback(_remove_containers)
-        _make_busybox_images(folder / "busybox")
+        load("lab.test/pause:1", Image(busybox(), entrypoint=["/bin/sleep", "inf"]))
+        load("lab.test/busybox:root", Image(busybox()))
+        load("lab.test/busybox:user", Image(busybox(), user="101"))
         daemons = {}
         for name, options in _components(folder).items():
             command = [str(tool(name)), *flags({"kubeconfig": cluster.kubeconfig, **options})]
@@ -152,4 +154,5 @@ def cluster_with_node() -> Iterator[Cluster]:
         daemons["kube-controller-manager"].wait_until(
             lambda: cluster.api.get("ConfigMap", "kube-root-ca.crt", "default").ok
         )
-        yield cluster
+        with disks.provisioner(cluster):
+            yield cluster

@@ -13,12 +13,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from lab import zoo
 from lab.cluster import SERVICE_NETWORK
 from lab.process import interrupt_on_termination
 from lab.tools import fetch_cluster_tools
 
 NODE_ADDRESS = "10.200.0.1"
 MARKER = "LAB_SANDBOX"
+_PROGRAMS = "containerd", "runc", "busybox", "docker-registry", "ip", "iptables"
 
 # The shell stays as PID 1, to reap the container runtime's orphans. The folders are those that a node's programs
 # use whatever they are told.
@@ -42,9 +44,10 @@ def main(command: list[str]) -> int:
         raise SystemExit(__doc__)
     if os.geteuid() != 0:
         raise SystemExit("a real node needs root")
-    if missing := [name for name in ("containerd", "runc", "busybox", "ip", "iptables") if not shutil.which(name)]:
+    if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
         raise SystemExit(f"a real node needs {', '.join(missing)}: on Debian, run `make node-packages`")
     fetch_cluster_tools()
+    zoo.fetch()
     interrupt_on_termination()
     with tempfile.TemporaryDirectory(prefix="lab-") as folder:
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"

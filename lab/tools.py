@@ -28,9 +28,14 @@ _PACKAGES = {
     **dict.fromkeys(_KUBERNETES_PROGRAMS, ("kubernetes-server", KUBERNETES)),
     "kubectl": ("kubernetes-client", KUBERNETES),
     "cargo-deny": ("cargo-deny", "0.19.0"),
+    "crane": ("crane", "0.21.6"),
     "etcd": ("etcd", "3.4.16"),
     "helm": ("kubernetes-helm", HELM),
+    "kustomize": ("kustomize", "5.8.1"),
+    "mongod": ("mongodb", "8.0.23"),
     "opa": ("opa", "1.17.0"),
+    "pre-commit": ("pre-commit", "4.7.0"),
+    "socat": ("socat", "1.8.1.3"),
     "wrk": ("wrk", "4.2.0"),
     "shellcheck": ("shellcheck", "0.11.0"),
 }
@@ -48,7 +53,7 @@ def tool(program: str) -> Path:
     complete = prefix / ".complete"
     if not complete.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        with (CACHE / "lock").open("w") as lock:
+        with (CACHE / f"{package}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
                 print(f"Fetching {package} {version} from conda-forge into {CACHE}", file=sys.stderr)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lab import registry as lab_registry
 from lab import webhook as lab_webhook
 from lab.cluster import control_plane
 
@@ -21,6 +22,13 @@ def cluster():
     """One control plane for the whole run. Under tests/e2e it has a node."""
     with control_plane() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def registry():
+    """One image registry for the whole run. Under tests/e2e the node pulls from it."""
+    with lab_registry.on_loopback() as registry:
+        yield registry
 
 
 @pytest.fixture

@@ -8,12 +8,13 @@ import yaml
 from lab import cases, node, reviews, stub
 from lab import webhook as lab_webhook
 from lab.cluster import manifest
+from lab.image import Image
 from lab.process import eventually
 
 
 @pytest.fixture(scope="module")
 def webhook(cluster, binary):
-    node.make_image("lab.test/proxy:1", cluster.folder / "busybox", {})
+    node.load("lab.test/proxy:1", Image(node.busybox()))
     with lab_webhook.volwarden(cluster, {"fsGroup": {"images": {"lab.test/proxy": 101}}}) as server:
         yield server
 

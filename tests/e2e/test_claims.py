@@ -1,14 +1,13 @@
 """Each thing that a rule says of the kubelet, shown on a real one. claims.yaml says how a claim is written."""
 
 import json
-import shutil
 import socket
 from pathlib import Path
 
 import pytest
 import yaml
 
-from lab import node
+from lab import image, node
 from lab.process import eventually, run
 
 TEXT = Path(__file__).with_name("claims.yaml").read_text()
@@ -41,12 +40,8 @@ def items(cluster):
 @pytest.fixture(scope="module")
 def home(cluster, items, listener):
     """A namespace in which all the Pods run at once."""
-    root = shutil.copytree(cluster.folder / "busybox", cluster.folder / "linked", symlinks=True)
-    for folder in "app", "run", "var":
-        (root / folder).mkdir()
-    (root / "var/run").symlink_to("../run")
-    (root / "app/true").symlink_to("../bin/busybox")
-    node.make_image(IMAGE, root, {})
+    links = image.files({"/run": {}, "/var/run": {"link": "../run"}, "/app/true": {"link": "../bin/busybox"}})
+    node.load(IMAGE, image.Image([*node.busybox(), links]))
     home = cluster.namespace("ignore")
     for item in items.values():
         cluster.api.create(item, home).check()
