@@ -19,9 +19,10 @@ demo: build .venv/lab
 
 test: .venv/lab
 	cargo test --locked
-	$(MAKE) test-api
+	$(MAKE) test-cli test-api
 
 test-cli: build .venv/lab
+	cargo build --locked --example as-json
 	$(PYTHON) -m pytest tests/cli $(ARGS)
 
 test-api: build .venv/lab

@@ -27,7 +27,9 @@ _LEFT_OUT = re.compile(r"usr/share/(locale|i18n)/|.*/(libLLVM|libz3|bitcode/)")
 def _apt(*arguments: str) -> str:
     """As if nothing were installed, and into the cache."""
     options = "-oDir::State::status=/dev/null", f"-oDir::Cache::archives={_FOLDER}/debs", "-oDebug::NoLocking=1"
-    return run("apt-get", "install", "--yes", "--no-install-recommends", *options, *arguments, timeout=900).stdout
+    # Without usr-is-merged, many packages would bring usrmerge and with it all of Perl.
+    command = "apt-get", "install", "--yes", "--no-install-recommends", *options, *arguments, "usr-is-merged"
+    return run(*command, timeout=900).stdout
 
 
 @functools.cache
