@@ -1,10 +1,16 @@
 //! What well-known programs demand of their files, and how a container shows that it runs one.
 
+mod call;
+mod keys;
 mod row;
+mod script;
 mod table;
 
+pub(super) use self::call::{Call, calls};
+pub(super) use self::keys::{Key, keys};
 pub use self::row::{
     Build, Changes, Configuration, DataFolder, Demand, Identity, KeyFile, LostAndFound, Operands, Place, Program,
     Switch,
 };
-pub use self::table::{all, by_command};
+pub(super) use self::script::{Command, Words, for_each_command};
+pub use self::table::{all, by_command, loaded_files, variables};

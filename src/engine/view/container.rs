@@ -23,7 +23,7 @@ pub struct Container<'a> {
     pub name: Text<'a>,
     pub image: Text<'a>,
     pub command: List<Text<'a>>,
-    args: List<Text<'a>>,
+    pub args: List<Text<'a>>,
     working_dir: Text<'a>,
     pub env: List<Env<'a>>,
     pub env_from: List<EnvFrom<'a>>,

@@ -47,6 +47,9 @@ pub const ROWS: &[Program] = &[
         ])],
         ..Program::PLAIN
     },
+];
+
+pub const FILE_TOOLS: &[Program] = &[
     file_tool(&["chmod"], Operands::All, &[]),
     file_tool(&["chown"], Operands::All, &[]),
     file_tool(&["chgrp"], Operands::All, &[]),
@@ -54,6 +57,5 @@ pub const ROWS: &[Program] = &[
     file_tool(&["tee"], Operands::All, &[]),
     file_tool(&["mv"], Operands::All, &[]),
     file_tool(&["cp"], Operands::Last, &[]),
-    file_tool(&["install"], Operands::Last, &[]),
     file_tool(&["sed"], Operands::Last, &["-i", "--in-place"]),
 ];

@@ -1,0 +1,128 @@
+//! Which of the table's programs a container runs, and where it tells them to look.
+
+use super::script::{self, Command, Words};
+use super::{Build, Place, Program, table};
+use crate::engine::Sight;
+use crate::engine::view::Container;
+
+/// Bounds the work on a script of any length.
+const MOST_CALLS: usize = 64;
+
+/// Their values are command lines.
+const COMMAND_VARIABLES: [&str; 2] = ["GIT_SSH_COMMAND", "RSYNC_RSH"];
+
+/// Those who publish images under the usual names, with paths of their own.
+const OTHER_VENDORS: [&str; 5] = ["bitnami", "bitnamilegacy", "chainguard", "linuxserver", "ubuntu"];
+
+/// One run of a program of the table.
+#[derive(Clone)]
+pub struct Call<'c> {
+    pub program: &'static Program,
+    pub arguments: Words<'c>,
+    /// Whether more than the image's name shows it.
+    pub is_proved: bool,
+    /// Whether its script goes on in another way if it fails.
+    pub may_fail: bool,
+    container: &'c Container<'c>,
+    sight: Option<&'c Sight>,
+}
+
+pub fn calls<'c>(container: &'c Container<'c>, sight: Option<&'c Sight>) -> Vec<Call<'c>> {
+    let mut calls = Vec::new();
+    let mut note = |command: Command<'c>| {
+        if let Some(program) = table::by_command(command.file_name())
+            && calls.len() < MOST_CALLS
+        {
+            let Command { arguments, may_fail, .. } = command;
+            calls.push(Call { program, arguments, is_proved: true, may_fail, container, sight });
+        }
+    };
+    script::for_each_command(Words::of(&container.command, &container.args), &mut note);
+    for env in container.env.iter().filter(|env| COMMAND_VARIABLES.contains(&&*env.name)) {
+        script::commands_of(&env.value).for_each(&mut note);
+    }
+    for command in sight.iter().flat_map(|sight| &sight.commands) {
+        let mut arguments = Words::Image(command.iter());
+        // An image's script may test the ground before it changes a file, so its file tools do not count.
+        if let Some(program) = arguments.next().and_then(|path| table::by_command(script::file_name(path)))
+            && !table::is_file_tool(program)
+            && !calls.iter().any(|call| call.is_of(program))
+        {
+            calls.push(Call { program, arguments, is_proved: true, may_fail: false, container, sight });
+        }
+    }
+    if let Some(program) = by_image_name(container)
+        && !calls.iter().any(|call| call.is_of(program))
+    {
+        let arguments = Words::of(&[], &container.args);
+        calls.push(Call { program, arguments, is_proved: false, may_fail: false, container, sight });
+    }
+    calls
+}
+
+/// The program that the image runs by default, where the Pod leaves it that choice.
+fn by_image_name(container: &Container<'_>) -> Option<&'static Program> {
+    let keeps_entrypoint = container.command.iter().all(|word| script::file_name(word) == "docker-entrypoint.sh");
+    let keeps_program = container.args.first().is_none_or(|word| word.starts_with('-') || word.ends_with(".conf"));
+    if !keeps_entrypoint || !keeps_program {
+        return None;
+    }
+    let image = Image::of(&container.image)?;
+    table::all().find(|program| program.builds.iter().any(|build| build.images.contains(&image.name)))
+}
+
+/// The end of an image's name.
+struct Image<'i> {
+    name: &'i str,
+    tag: &'i str,
+}
+
+impl<'i> Image<'i> {
+    fn of(reference: &'i str) -> Option<Self> {
+        let mut steps = reference.split('@').next()?.rsplit('/');
+        let last = steps.next()?;
+        if steps.any(|step| OTHER_VENDORS.contains(&step)) {
+            return None;
+        }
+        let (name, tag) = last.split_once(':').unwrap_or((last, ""));
+        Some(Self { name, tag })
+    }
+
+    fn is_of(&self, build: &Build) -> bool {
+        let major = self.tag.split(['.', '-']).next().and_then(|number| number.parse::<u32>().ok());
+        build.images.contains(&self.name) && major.zip(build.until).is_none_or(|(major, until)| major < until)
+    }
+}
+
+impl<'c> Call<'c> {
+    pub fn is_of(&self, program: &Program) -> bool {
+        self.program.name == program.name
+    }
+
+    /// Where the container's image keeps the program's files, if the table knows.
+    pub fn build(&self) -> Option<&'static Build> {
+        let folders = self.sight.iter().flat_map(|sight| &sight.folders);
+        let is_marked = |build: &&Build| folders.clone().any(|folder| build.marker == Some(&folder.path));
+        let image = Image::of(&self.container.image);
+        let is_named = |build: &&Build| image.as_ref().is_some_and(|image| image.is_of(build));
+        self.program.builds.iter().find(is_marked).or_else(|| self.program.builds.iter().find(is_named))
+    }
+
+    pub fn tag(&self) -> &'c str {
+        Image::of(&self.container.image).map_or("", |image| image.tag)
+    }
+
+    /// The path that the Pod gives in the first of these places. Empty where it takes it from elsewhere.
+    pub fn given(&self, places: &[Place]) -> Option<&'c str> {
+        places.iter().find_map(|place| match *place {
+            Place::Flag(flag) => self.arguments.clone().values(flag).last(),
+            Place::Variable(name) => variable(self.container, name),
+            _ => None,
+        })
+    }
+}
+
+/// The value that the Pod gives a variable. Empty where it comes from elsewhere.
+pub fn variable<'c>(container: &'c Container<'c>, name: &str) -> Option<&'c str> {
+    container.env.iter().rfind(|env| env.name == name).map(|env| &*env.value)
+}

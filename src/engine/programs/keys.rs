@@ -1,0 +1,226 @@
+//! The files of a container's volumes whose mode a program will check.
+
+use std::cell::OnceCell;
+
+use super::call::{self, Call};
+use super::script::{self, Words};
+use super::{Demand, KeyFile, Place, Program, table};
+use crate::engine::model::{Model, nesting};
+use crate::engine::view::{Container, Mount, SourceKind};
+use crate::engine::{Sight, path};
+
+// These bound the work on a container of any size.
+const MOST_KEYS: usize = 32;
+const MOST_MOUNTS: usize = 256;
+
+/// A key in a volume whose files the kubelet writes.
+#[derive(Debug)]
+pub struct Key<'k> {
+    pub program: &'static str,
+    /// Such as `password file`.
+    pub name: &'static str,
+    pub demand: Demand,
+    pub mount: &'k Mount<'k>,
+    /// Its clean path in the volume: a folder's, or empty, where the names of the files are unknown.
+    pub inner: String,
+    /// Its path in the container.
+    pub path: String,
+    /// Whether the Pod or the image shows that the program reads it, and not only a name that suggests so.
+    pub is_proved: bool,
+}
+
+pub fn keys<'k>(model: &Model<'k>, container: &'k Container<'k>, sight: Option<&Sight>) -> Vec<Key<'k>> {
+    let mut search = Search { model, container, calls: Vec::new(), copied: OnceCell::new(), found: Vec::new() };
+    if search.data_mounts().next().is_none() {
+        return Vec::new();
+    }
+    search.calls = call::calls(container, sight);
+    for program in table::all() {
+        for file in program.keys {
+            for &place in file.places {
+                search.look(Wanted { program, file }, place);
+            }
+        }
+    }
+    search.found
+}
+
+#[derive(Clone, Copy)]
+struct Wanted {
+    program: &'static Program,
+    file: &'static KeyFile,
+}
+
+struct Search<'m, 'k> {
+    model: &'m Model<'k>,
+    container: &'k Container<'k>,
+    calls: Vec<Call<'m>>,
+    copied: OnceCell<Vec<&'k str>>,
+    found: Vec<Key<'k>>,
+}
+
+impl<'k> Search<'_, 'k> {
+    /// The container's mounts of ConfigMaps and Secrets, but for the API token's.
+    fn data_mounts(&self) -> impl Iterator<Item = &'k Mount<'k>> + use<'k> {
+        let pod = self.model.pod;
+        self.container.mounts.iter().take(MOST_MOUNTS).filter(move |mount| {
+            let files = pod.volume_of(mount).and_then(|volume| volume.projection());
+            !mount.name.starts_with("kube-api-access-")
+                && files.is_some_and(|files| files.sources.iter().any(|source| source.kind.data().is_some()))
+        })
+    }
+
+    fn look(&mut self, wanted: Wanted, place: Place) {
+        match place {
+            Place::Variable(name) => {
+                if let Some(path) = call::variable(self.container, name) {
+                    self.add_path(wanted, path, true);
+                }
+            }
+            Place::Flag(flag) => {
+                let own = self.calls.iter().filter(|call| call.is_of(wanted.program));
+                let paths: Vec<_> = own.flat_map(|call| call.arguments.clone().values(flag)).take(MOST_KEYS).collect();
+                paths.into_iter().for_each(|path| self.add_path(wanted, path, true));
+            }
+            Place::OwnFlag(flag) => self.look_for_own_flag(wanted, flag),
+            Place::Path(path) => self.add_if_named(wanted, path, true),
+            Place::Home(file) => self.look_in_homes(wanted, file),
+            Place::HomeFolder(folder) => self.look_in_folders(wanted, folder),
+            Place::SecretKey(key) => self.look_for_secret_key(wanted, key),
+        }
+    }
+
+    fn look_for_own_flag(&mut self, wanted: Wanted, flag: &'static str) {
+        let written = Words::of(&self.container.command, &self.container.args);
+        let own = self.calls.iter().filter(|call| call.is_of(wanted.program)).map(|call| call.arguments.clone());
+        let is_called = own.clone().next().is_some();
+        let lines = own.chain([written.clone()]);
+        let paths: Vec<_> = lines.flat_map(|words| words.values(flag)).take(MOST_KEYS).collect();
+        // Beside a certificate, a flag of that name is another server's TLS key.
+        if paths.is_empty() || !is_called && written.values("--certFile").next().is_some() {
+            return;
+        }
+        paths.into_iter().for_each(|path| self.add_path(wanted, path, true));
+    }
+
+    fn look_in_homes(&mut self, wanted: Wanted, file: &str) {
+        for mount in self.data_mounts() {
+            // The mount is the file itself, the folder that holds it, or the home.
+            let ends = file.match_indices('/').map(|(at, _)| at).chain([file.len(), 0]);
+            let Some((home, rest)) = ends.into_iter().find_map(|end| {
+                let home = mount.path.strip_suffix(&file[..end])?;
+                (end == 0 || home.ends_with('/')).then(|| (home, file[end..].trim_start_matches('/')))
+            }) else {
+                continue;
+            };
+            if !self.is_home(home) {
+                continue;
+            }
+            let path = path::join(&mount.path, rest);
+            if rest.len() < file.len() {
+                self.add_path(wanted, &path, true);
+            } else {
+                self.add_if_named(wanted, &path, true);
+            }
+        }
+    }
+
+    fn look_in_folders(&mut self, wanted: Wanted, folder: &str) {
+        for mount in self.data_mounts() {
+            let Some((home, rest)) = mount.path.split_once(folder) else { continue };
+            if !home.ends_with('/') || !(rest.is_empty() || rest.starts_with('/')) || self.copies_from(mount) {
+                continue;
+            }
+            let (Some(volume), Some(inner)) = (mount.volume, mount.inner_path()) else { continue };
+            let is_proved = self.is_home(home);
+            let listing = self.model.listing(volume);
+            if !rest.is_empty() && !inner.is_empty() {
+                if is_private_key(script::file_name(rest)) {
+                    self.add_path(wanted, &mount.path, is_proved);
+                }
+                continue;
+            }
+            for file in listing.under(&inner).iter().filter(|file| is_private_key(&file.path)).take(MOST_KEYS) {
+                let below = path::within(&file.path, &inner).unwrap_or_default();
+                self.add_path(wanted, &path::join(&mount.path, below), is_proved);
+            }
+            let sources =
+                self.model.pod.volume_of(mount).and_then(|volume| volume.projection()).map(|files| &files.sources);
+            let is_secret = |&source: &usize| sources.is_some_and(|all| all[source].kind == SourceKind::Secret);
+            let is_named_by_flag = self.found.iter().any(|key| key.mount.path == mount.path);
+            if inner.is_empty() && listing.unnamed.iter().any(is_secret) && !is_named_by_flag {
+                self.add_path(wanted, &mount.path, is_proved);
+            }
+        }
+    }
+
+    /// The type says what the file is, but not who reads it.
+    fn look_for_secret_key(&mut self, wanted: Wanted, key: &str) {
+        for mount in self.data_mounts() {
+            let files = self.model.pod.volume_of(mount).and_then(|volume| volume.projection());
+            let renamed = files.and_then(|files| files.items().take(MOST_KEYS).find(|(_, _, item)| item.key == key));
+            let file = renamed.map_or(key, |(_, _, item)| &item.path);
+            let (Some(volume), Some(inner)) = (mount.volume, mount.inner_path()) else { continue };
+            if let Some(below) = path::within(file, &inner)
+                && (inner == file || !self.model.listing(volume).under(file).is_empty())
+                && !self.copies_from(mount)
+            {
+                self.add_path(wanted, &path::join(&mount.path, below), false);
+            }
+        }
+    }
+
+    fn is_home(&self, folder: &str) -> bool {
+        let folder = folder.trim_end_matches('/');
+        if let Some(home) = call::variable(self.container, "HOME") {
+            return folder == home.trim_end_matches('/');
+        }
+        let parent = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
+        matches!(folder, "" | "/root" | "/var/www") || matches!(parent, "/home" | "/var/lib")
+    }
+
+    /// Whether the container's script takes a copy, which the program then reads in its place.
+    fn copies_from(&self, mount: &Mount<'_>) -> bool {
+        let copied = self.copied.get_or_init(|| {
+            let mut copied = Vec::new();
+            script::for_each_command(Words::of(&self.container.command, &self.container.args), &mut |command| {
+                if matches!(command.file_name(), "cp" | "install" | "cat") {
+                    let paths = command.arguments.filter(|word| word.starts_with('/'));
+                    copied.extend(paths.take(MOST_MOUNTS - copied.len()));
+                }
+            });
+            copied
+        });
+        copied.iter().any(|path| path::within(path, &mount.path).is_some())
+    }
+
+    /// Adds a path that nothing points to, and so only if the Pod or the facts say that the file is there.
+    fn add_if_named(&mut self, wanted: Wanted, path: &str, is_proved: bool) {
+        let Some((mount, rest)) = nesting::mount_over(self.container, path) else { return };
+        let is_listed = |volume| !self.model.listing(volume).under(rest).is_empty();
+        if rest.is_empty() || mount.is_whole() && mount.volume.is_some_and(is_listed) {
+            self.add_path(wanted, path, is_proved);
+        }
+    }
+
+    fn add_path(&mut self, wanted: Wanted, path: &str, is_proved: bool) {
+        if !path.starts_with('/') || self.found.len() == MOST_KEYS {
+            return;
+        }
+        let path = path::absolute(path);
+        let Some((mount, rest)) = nesting::mount_over(self.container, &path) else { return };
+        let (Some(volume), Some(folder)) = (mount.volume, mount.inner_path()) else { return };
+        let inner = path::join(&folder, rest);
+        let is_known = self.found.iter().any(|key| key.path == path);
+        if !is_known && !self.model.listing(volume).lacks(&inner) {
+            let (program, name, demand) = (wanted.program.name, wanted.file.name, wanted.file.demand);
+            self.found.push(Key { program, name, demand, mount, inner, path: path.into_owned(), is_proved });
+        }
+    }
+}
+
+/// By the names that people give to the files of `.ssh`.
+fn is_private_key(name: &str) -> bool {
+    let is_public = name.ends_with(".pub") || ["authorized", "known", "public"].iter().any(|sign| name.contains(sign));
+    !is_public && ["id_", "identity", "key", "rsa", "ed25519", ".pem"].iter().any(|sign| name.contains(sign))
+}
