@@ -87,7 +87,11 @@ def files(entries: Mapping[str, Entry]) -> Layer:
     None                   the removal of what a lower layer has there
     {"link": TARGET}       a symbolic link
     {"zip": {NAME: TEXT}}  a compressed archive, such as a jar
-    {"text": TEXT}         a file; or without "text", a folder. Both take "owner": [UID, GID] and "mode"
+    {"gzip": TEXT}         a compressed file
+    {"text": TEXT}         a file, which may have an "encoding"
+    {}                     a folder
+
+    Each of the last five may have an "owner", as [UID, GID], and a "mode".
     """
     return Layer.of(_tar(entries))
 
@@ -113,12 +117,16 @@ def libraries(program: Path) -> dict[str, Entry]:
     return {os.path.normpath(path): Path(path) for path in re.findall(r"(/\S+) \(0x", listing)}
 
 
+def _compressible(text: str) -> bytes:
+    """Deflate stores a short text as it is, where a plain search would find it."""
+    return text.encode() + b"\n" * 200
+
+
 def _zip(members: Mapping[str, str]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, text in members.items():
-            # Deflate stores a short text as it is, where a plain search would find it.
-            archive.writestr(zipfile.ZipInfo(name), text + "\n" * 200, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), _compressible(text), zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
@@ -137,8 +145,10 @@ def _member(path: PurePosixPath, entry: Entry) -> tuple[tarfile.TarInfo, bytes]:
             header.type, header.linkname, header.mode = tarfile.SYMTYPE, target, 0o777
         case {"zip": members}:
             content = _zip(members)
+        case {"gzip": text}:
+            content = gzip.compress(_compressible(text), mtime=0)
         case {"text": text}:
-            header, content = _member(path, text)
+            header, content = _member(path, text.encode(entry.get("encoding", "utf-8")))
         case _:
             header.type, header.mode = tarfile.DIRTYPE, 0o755
     if isinstance(entry, dict):
