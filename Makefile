@@ -7,9 +7,10 @@ HOST = $(shell rustc --print host-tuple)
 BUILDER ?= $(if $(shell command -v buildah),buildah,docker)
 # Its own store, which needs neither overlayfs nor the user's images.
 BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
-NODE_PACKAGES := buildah busybox-static conntrack containerd containernetworking-plugins docker-registry iproute2 iptables runc
+PACKAGES := buildah busybox-static chromium conntrack containerd containernetworking-plugins docker-registry \
+  iproute2 iptables runc
 
-.PHONY: build demo test test-cli test-api test-shared test-install bench-cli e2e release image generate lint node-packages
+.PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli e2e release image generate lint packages
 
 build:
 	cargo build --locked
@@ -27,6 +28,9 @@ test-cli: build .venv/lab
 
 test-api: build .venv/lab
 	$(PYTHON) -m pytest tests/api $(ARGS)
+
+test-browser: build .venv/lab
+	$(PYTHON) -m pytest tests/browser $(ARGS)
 
 test-shared: build .venv/lab
 	$(PYTHON) -m pytest tests/shared $(ARGS)
@@ -102,9 +106,9 @@ lint-dependencies: .venv/lab
 
 .PHONY: bench soak fuzz lint-side-packages lint-dependencies
 
-node-packages:
-	dpkg -s $(NODE_PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
-	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(NODE_PACKAGES); }
+packages:
+	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PACKAGES); }
 
 .venv/lab: lab/requirements.txt
 	python3 -m venv .venv

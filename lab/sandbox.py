@@ -45,7 +45,7 @@ def main(command: list[str]) -> int:
     if os.geteuid() != 0:
         raise SystemExit("a real node needs root")
     if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
-        raise SystemExit(f"a real node needs {', '.join(missing)}: on Debian, run `make node-packages`")
+        raise SystemExit(f"a real node needs {', '.join(missing)}: on Debian, run `make packages`")
     fetch_cluster_tools()
     zoo.fetch()
     interrupt_on_termination()
