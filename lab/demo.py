@@ -4,16 +4,26 @@ import contextlib
 import difflib
 import json
 import re
+import shutil
 import sys
+from pathlib import Path
 
 import yaml
 
-from lab import ROOT, Json, reviews, webhook
+from lab import ROOT, Json, image, reviews, webhook
 from lab.cluster import Cluster, control_plane
+from lab.image import Image
 from lab.process import eventually
-from lab.workloads import pod_of
+from lab.registry import on_loopback
 
 _COLOURS = {"+": "32", "-": "31", "#": "1", "$": "36"}
+_START = """\
+#!/bin/sh
+if [ "$(id -u)" = 0 ]; then
+  exec setpriv --reuid cache --regid cache --clear-groups "$0" "$@"
+fi
+exec "$@"
+"""
 
 
 def _show(*lines: str) -> None:
@@ -47,9 +57,12 @@ def _lines(pod: Json) -> list[str]:
     return re.sub(r"(?<=[mM]ode: )\d+", lambda mode: f"{int(mode[0]):04o}", text).splitlines()
 
 
-def _diff(before: Json, after: Json) -> None:
-    lines = difflib.unified_diff(_lines(before), _lines(after), "before", "after", lineterm="")
+def _diff(before: Json, after: Json, *expected: str) -> None:
+    lines = list(difflib.unified_diff(_lines(before), _lines(after), "before", "after", lineterm=""))
     _show(*("  ..." if line.startswith("@@") else line for line in lines), "")
+    changes = "\n".join(line for line in lines if line.startswith(("+", "-")))
+    if missing := [words for words in expected if words not in changes]:
+        sys.exit(f"the change should have shown {', '.join(missing)}")
 
 
 def _load(example: str) -> Json:
@@ -57,27 +70,49 @@ def _load(example: str) -> Json:
     return item
 
 
+def _cache_image() -> Image:
+    """This machine's own shell and tools, and a script that switches user as the Redis image's does."""
+    programs = {f"/bin/{name}": Path(shutil.which(name) or f"/bin/{name}") for name in ("sh", "id", "cat", "setpriv")}
+    libraries = {path: file for program in programs.values() for path, file in image.libraries(program).items()}
+    layers = image.files(programs | libraries), image.accounts({"cache": [999, 1000]}), image.files({"/start": _START})
+    return Image(layers, entrypoint=["/start"], cmd=["cat", "/login/password"])
+
+
+def _scenes(cluster: Cluster) -> None:
+    pod = _load("ordinary-pod.yaml")
+    _show(f"# An ordinary Pod. Only its image, {pod['spec']['containers'][0]['image']}, says who will read its secret:")
+    _show(*(f"    {line}" for line in _START.splitlines()), "")
+    _show("# volwarden reads the image, and closes the secret with that user's group: secret-mode and fs-group")
+    _apply(cluster, "safe", "ordinary-pod.yaml")
+    _diff(_as_admitted(cluster, "ignore", pod), _as_admitted(cluster, "safe", pod), "fsGroup: 1000", "0640")
+
+    _show("# Nothing in this Pod or its image can know of the API token, so it goes: token-automount")
+    pod["spec"] = {"containers": [{"name": "id", "image": pod["spec"]["containers"][0]["image"], "command": ["id"]}]}
+    _diff(_as_admitted(cluster, "ignore", pod), _as_admitted(cluster, "safe", pod), "serviceAccountToken")
+
+    _show("# Two volumes in one folder, without volwarden and with it: projected-merge")
+    _apply(cluster, "ignore", "same-folder.yaml", admitted=False)
+    _apply(cluster, "safe", "same-folder.yaml")
+    pod = _load("same-folder.yaml")
+    _diff(pod, _as_admitted(cluster, "safe", pod), "projected")
+
+    _show("# A Deployment is not changed. It is told what its Pods will get")
+    _apply(cluster, "safe", "envoy-sidecar.yaml")
+
+    _show("# At strict, what cannot be fixed is denied")
+    _apply(cluster, "strict", "docker-socket.yaml", admitted=False)
+
+
 def main() -> None:
-    _show("# Starting etcd, kube-apiserver and volwarden on loopback", "")
-    with control_plane() as cluster, webhook.volwarden(cluster) as server:
-        for level in "ignore", "safe", "strict":
-            cluster.namespace(level, name=level)
-        eventually(lambda: reviews.takes_token(server, "strict"), "volwarden to see the namespaces' accounts")
-
-        _show("# A Deployment is not changed. It is told what its Pods will get")
-        _apply(cluster, "safe", "envoy-sidecar.yaml")
-        _show("# One of those Pods: secret-mode, fs-group and token-automount")
-        pod = pod_of(_load("envoy-sidecar.yaml"), "shop")
-        _diff(_as_admitted(cluster, "ignore", pod), _as_admitted(cluster, "safe", pod))
-
-        _show("# Two volumes in one folder, without volwarden and with it: projected-merge")
-        _apply(cluster, "ignore", "same-folder.yaml", admitted=False)
-        _apply(cluster, "safe", "same-folder.yaml")
-        pod = _load("same-folder.yaml")
-        _diff(pod, _as_admitted(cluster, "safe", pod))
-
-        _show("# At strict, what cannot be fixed is denied")
-        _apply(cluster, "strict", "docker-socket.yaml", admitted=False)
+    _show("# Starting etcd, kube-apiserver, an image registry and volwarden on loopback", "")
+    with control_plane() as cluster, on_loopback() as registry:
+        registry.push("cache:7", _cache_image())
+        policy = {"images": {"registries": ["shop.example"], "mirrors": {"shop.example": registry.address}}}
+        with webhook.volwarden(cluster, policy, arguments=[f"--registry-ca={registry.ca}"]) as server:
+            for level in "ignore", "safe", "strict":
+                cluster.namespace(level, name=level)
+            eventually(lambda: reviews.takes_token(server, "strict"), "volwarden to see the namespaces' accounts")
+            _scenes(cluster)
     _show("# Done. The cluster is gone")
 
 
