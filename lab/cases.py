@@ -85,6 +85,10 @@ def observe(pod: Json | None) -> set[str]:
     return {name for name, holds in facts.items() if holds}
 
 
+def _words(case: Json, level: str) -> set[str]:
+    return set(case["metadata"]["annotations"].get(f"case/{level}", "").split())
+
+
 @dataclass
 class Trial:
     """The cases of one file at one level. `answers` holds what the API server said to each."""
@@ -114,17 +118,32 @@ class Trial:
 
     def wrong(self) -> dict[str, str]:
         """Wait for the Pods, and tell what went wrong with each case that is not right."""
+        return self._unmet({name: _words(case, self.level) for name, case in self.cases.items()})
+
+    def broken(self) -> dict[str, str]:
+        """The same for the cases that work on plain Kubernetes, and do not work here."""
+        return self._unmet({name: _words(case, "ignore") & {"works"} for name, case in self.cases.items()})
+
+    def _unmet(self, expected: dict[str, set[str]]) -> dict[str, str]:
+        assert any(expected.values()), "nothing is expected of these cases"
         admitted = sum(answer.ok for answer in self.answers.values())
         with contextlib.suppress(TimeoutError):  # A Pod that never settles has not worked, and is scored so.
             eventually(lambda: sum(map(pods.settled, self.pods().values())) == admitted, timeout=pods.PATIENCE)
         found, wrong = self.pods(), {}
-        for name, case in self.cases.items():
-            expected = set(case["metadata"]["annotations"][f"case/{self.level}"].split())
-            if unmet := expected - observe(found.get(name)):
+        for name, words in expected.items():
+            if unmet := words - observe(found.get(name)):
                 answer = self.answers[name]
                 story = pods.story(self.cluster, found[name]) if name in found else answer.message
                 wrong[name] = f"not {', not '.join(sorted(unmet))}: {story} {answer.warnings}"
         return wrong
+
+
+def wrong(trials: list[Trial]) -> dict[str, str]:
+    """What went wrong in any of them. It is also printed, as pytest shortens a long message."""
+    found = {f"{name} at {trial.level}": why for trial in trials for name, why in trial.wrong().items()}
+    for name, why in found.items():
+        print(f"{name}: {why}")
+    return found
 
 
 @contextlib.contextmanager
@@ -135,7 +154,7 @@ def prepared(cluster: Cluster, level: str, file: Path = CASES) -> Iterator[Trial
     for item in _storage(cluster, namespace) + [item for item in objects if item["kind"] not in _WORKLOADS]:
         cluster.api.create(item, namespace).check()
     workloads = {item["metadata"]["name"]: item for item in objects if item["kind"] in _WORKLOADS}
-    cases = {name: item for name, item in workloads.items() if f"case/{level}" in item["metadata"]["annotations"]}
+    cases = {name: item for name, item in workloads.items() if _words(item, level)}
     assert cases, f"{file} has no case for level {level}"
     try:
         yield Trial(cluster, level, namespace, cases)

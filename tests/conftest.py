@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lab import pods
 from lab import registry as lab_registry
 from lab import webhook as lab_webhook
 from lab.cluster import control_plane
@@ -47,7 +48,7 @@ def namespace(cluster):
 
     yield make
     for name in made:
-        cluster.api.delete("Namespace", name)
+        pods.clear(cluster, name)
 
 
 @pytest.fixture(scope="module")

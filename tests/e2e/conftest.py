@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from lab import node, product
@@ -28,3 +30,10 @@ def product_image(cluster, registry):
     """Puts volwarden's image on the node under the chart's default name, and in the registry. Gives the latter's."""
     node.load("localhost/volwarden:dev", product.under_test())
     return registry.push("volwarden:dev", product.under_test())
+
+
+@pytest.fixture(scope="session")
+def ways(zoo):
+    """The registry, holding the images of ways.images.yaml too."""
+    lab_zoo.push(zoo, Path(__file__).with_name("ways.images.yaml"))
+    return zoo
