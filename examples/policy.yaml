@@ -3,10 +3,16 @@ level: safe
 rules: {host-path: deny, sub-path: ignore}
 secretMode: "0640"
 fsGroup:
-  default: 65532
+  default: 65534
   images: {postgres: 999}
+  provisioners: [disks.corp.example]
   ranges: [{min: 1, max: 65535}]
+images:
+  registries: [registry.corp.example, docker.io/library]
+  mirrors: {docker.io: mirror.corp.example/hub}
+  wait: 2s
 hostPaths: [{prefix: /var/log, readOnly: true}]
 volumeTypes: [configMap, secret, projected, downwardAPI, emptyDir, persistentVolumeClaim, hostPath]
+workloads: [{group: corp.example, kind: Worker, template: /spec/template}]
 overrides:
   - {namespaces: ["monitoring-*"], serviceAccounts: [node-exporter], rules: {host-path: ignore}}

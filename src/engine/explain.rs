@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::model::{Class, Model, Process, READ, Standing, Stat, Switch, User};
-use super::view::{Container, Mount, Pod, Role, Source};
+use super::model::{Class, Model, Process, Standing, Stat, Switch, User};
+use super::view::{Container, ContainerIndex, Indexed, Mount, MountIndex, Pod, Role, Source};
 use super::{Context, Mode, path};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -60,12 +60,12 @@ pub enum Access {
 pub fn explain(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<ContainerFiles> {
     super::foresee(pod, context);
     let model = Model::new(pod, context);
-    pod.containers.iter().enumerate().map(|(index, container)| container_files(&model, index, container)).collect()
+    pod.containers.indexed().map(|(index, container)| container_files(&model, index, container)).collect()
 }
 
-fn container_files(model: &Model<'_>, index: usize, container: &Container<'_>) -> ContainerFiles {
+fn container_files(model: &Model<'_>, index: ContainerIndex, container: &Container<'_>) -> ContainerFiles {
     let process = model.process(index);
-    let mut inside: Vec<Vec<&Mount<'_>>> = vec![Vec::new(); container.mounts.len()];
+    let mut inside: Indexed<MountIndex, Vec<&Mount<'_>>> = container.mounts.map(|_| Vec::new());
     model.nests(index).iter().for_each(|nest| inside[nest.outer].push(&container.mounts[nest.inner]));
     ContainerFiles {
         name: container.name.to_string(),
@@ -79,8 +79,8 @@ fn container_files(model: &Model<'_>, index: usize, container: &Container<'_>) -
         mounts: container
             .mounts
             .iter()
-            .zip(inside)
-            .map(|(mount, inside)| mount_files(model, process, mount, &inside))
+            .zip(&inside)
+            .map(|(mount, inside)| mount_files(model, process, mount, inside))
             .collect(),
     }
 }
@@ -130,7 +130,7 @@ fn mount_files(model: &Model<'_>, process: &Process, mount: &Mount<'_>, inside: 
         if inner.is_empty() || files.is_empty() && listing.may_have_unnamed(&inner) {
             let name = if mount.is_whole() { "*" } else { "" };
             let sources = listing.unnamed.iter().map(|&source| &projection.sources[source]);
-            files.extend(sources.map(|source| entry(name, source, Class::of(source, projection.default_mode))));
+            files.extend(sources.map(|source| entry(name, source, Class::of(projection, source, None))));
         }
     }
     MountFiles {
@@ -149,7 +149,7 @@ fn mount_files(model: &Model<'_>, process: &Process, mount: &Mount<'_>, inside: 
 }
 
 fn access(process: &Process, file: Stat) -> (Access, String) {
-    let reads = |identity: super::model::Identity| identity.rights(file) & READ != 0;
+    let reads = |identity: super::model::Identity| identity.rights(file).read;
     let group = if file.fs_group.is_some() { format!("fsGroup {}", file.group()) } else { "root's group".into() };
     let (readers, others): (Vec<_>, Vec<_>) = process.at_start().partition(|&identity| reads(identity));
     let lost_later = process.switch != Switch::Never && !process.after_switch().is_some_and(reads);

@@ -2,12 +2,16 @@
 //!
 //! It does no I/O, so the webhook, `check` and `audit` all run this same code.
 
+mod access;
 pub mod annotations;
+mod case;
 pub mod explain;
 pub mod facts;
 mod finding;
 mod model;
+mod pass;
 pub(crate) mod path;
+mod phases;
 pub mod policy;
 pub mod programs;
 mod rules;
@@ -22,8 +26,8 @@ pub use self::facts::{Account, Data, DataKind, Facts, Grantee, Lookup, RoleRef, 
 pub use self::finding::{Action, Edit, Finding, Severity, edits};
 pub use self::model::Mode;
 use self::model::api_token;
+use self::pass::{Pass, Purpose};
 pub use self::rules::{Rule, RuleId, late_binding};
-use self::run::Purpose;
 pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType, some_of};
 use crate::engine::policy::{Level, Policy};
 
@@ -38,12 +42,6 @@ pub enum Stage {
     Files,
     /// A manifest or a stored object, with a live cluster's facts.
     Cluster,
-}
-
-impl Stage {
-    fn is_admission(self) -> bool {
-        matches!(self, Self::Pod | Self::Template)
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +66,7 @@ pub enum Fixes {
 /// What admission does to the Pod. The view is left as the fixes would make it.
 pub fn review(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     foresee(pod, context);
-    run::run(pod, context, Purpose::Review)
+    run(pod, context, Purpose::Review)
 }
 
 /// As [`review`], with all else that a report shows.
@@ -78,13 +76,35 @@ pub fn survey(pod: &mut Pod<'_>, context: &Context<'_>) -> survey::Survey {
 
 /// What is wrong with the Pod as it stands, when nothing can be fixed any more.
 pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
-    run::run(pod, context, Purpose::Judge)
+    run(pod, context, Purpose::Judge)
 }
 
 /// As [`review`], with only the fixes that are safe to write into a manifest.
-pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>, _fixes: Fixes) -> Vec<Finding> {
+pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>, fixes: Fixes) -> Vec<Finding> {
     foresee(pod, context);
-    run::run(pod, context, Purpose::Mend)
+    run(pod, context, Purpose::Mend(fixes))
+}
+
+fn run(pod: &mut Pod<'_>, context: &Context<'_>, purpose: Purpose) -> Vec<Finding> {
+    let pass = Pass::new(pod, context, purpose);
+    let mut findings = phases::run(pod, context, &pass);
+    if pass.only_tells {
+        findings.iter_mut().for_each(only_tell);
+    }
+    findings
+}
+
+fn only_tell(finding: &mut Finding) {
+    match finding.action {
+        Action::Warn => {}
+        Action::Fix if finding.api_refuses => {
+            finding.help = "the API server refuses it as it is, and `volwarden check --fix` makes this change".into();
+        }
+        Action::Fix => finding.help = "level safe would make this change; audit makes none".into(),
+        Action::Deny => finding.help = format!("{} (level safe would deny this)", finding.help).into(),
+    }
+    finding.action = Action::Warn;
+    finding.edits.clear();
 }
 
 /// Gives the view the token that the API server has yet to mount.

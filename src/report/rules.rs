@@ -9,13 +9,8 @@ pub fn list() -> String {
 }
 
 /// One rule's section of the reference.
-pub fn page(Rule { id, at_safe, at_strict, what, why, bad, good, fix, .. }: &Rule) -> String {
-    let [what, why, fix] = [what, why, fix].map(|text| text.trim());
-    let [bad, good] = [bad, good].map(|manifest| format!("```yaml\n{}\n```", manifest.trim()));
-    format!(
-        "## {id}\n\n{what}\n\n- At `safe`: {at_safe}\n- At `strict`: {at_strict}\n\n### Why it matters\n\n{why}\n\n\
-         ### The fix\n\n{fix}\n\n### Example\n\n{bad}\n\nPut right:\n\n{good}\n"
-    )
+pub fn page(rule: &Rule) -> String {
+    rule.page.to_owned()
 }
 
 /// A table of all rules, and then each one's section.

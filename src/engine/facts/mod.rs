@@ -6,7 +6,7 @@ pub mod image;
 
 use std::collections::BTreeSet;
 
-use strum::Display;
+use strum::{Display, IntoStaticStr};
 
 use self::disk::{Claim, StorageClass};
 pub use self::grants::{Grantee, RoleRef, Subject};
@@ -62,7 +62,7 @@ pub struct Account {
     pub covered: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr)]
 pub enum DataKind {
     ConfigMap,
     Secret,

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::engine::view::{Change, Container, Pod, Role, Source, SourceKind, Volume, VolumeType};
+use crate::engine::view::{
+    Change, Container, ContainerIndex, Pod, Role, Source, SourceIndex, SourceKind, Volume, VolumeIndex, VolumeType,
+};
 
 pub const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const NAME_PREFIX: &str = "kube-api-access-";
@@ -17,15 +19,15 @@ pub const ROOT_CA: &str = "kube-root-ca.crt";
 /// The API server's volume, known by its name, its shape and its mount path together.
 #[derive(Clone, Copy, Debug)]
 pub struct ApiVolume {
-    pub volume: usize,
-    /// The index of the token among the sources. `None` once it has been taken out.
-    pub token: Option<usize>,
+    pub volume: VolumeIndex,
+    /// `None` once it has been taken out.
+    pub token: Option<SourceIndex>,
 }
 
 impl ApiVolume {
     pub fn find(pod: &Pod<'_>) -> Option<Self> {
-        let mut standard = pod.mounts().filter(|it| it.mount.written_path == TOKEN_FOLDER && it.mount.is_whole());
-        let named = standard.find(|it| it.volume.name.starts_with(NAME_PREFIX))?;
+        let mut standard = pod.mounts().filter(|at| at.mount.written_path == TOKEN_FOLDER && at.mount.is_whole());
+        let named = standard.find(|at| at.volume.name.starts_with(NAME_PREFIX))?;
         Self::shaped(named.volume_index, named.volume)
     }
 
@@ -33,9 +35,12 @@ impl ApiVolume {
         mount_everywhere(pod, &pod.volumes[self.volume].name)
     }
 
-    fn shaped(index: usize, volume: &Volume<'_>) -> Option<Self> {
-        let sources = &volume.projection().filter(|_| volume.kind == Some(VolumeType::Projected))?.sources;
-        let token = sources.iter().position(is_api_token);
+    fn shaped(index: VolumeIndex, volume: &Volume<'_>) -> Option<Self> {
+        if volume.kind != Some(VolumeType::Projected) {
+            return None;
+        }
+        let sources = &volume.projection()?.sources;
+        let token = sources.indices().find(|&source| is_api_token(&sources[source]));
         let companions = [
             (SourceKind::ConfigMap, ROOT_CA, "ca.crt"),
             (SourceKind::DownwardApi, "", "namespace"),
@@ -50,7 +55,7 @@ impl ApiVolume {
 }
 
 fn writes_only(source: &Source<'_>, file: &str) -> bool {
-    matches!(&source.items[..], [item] if item.path == file)
+    matches!(&*source.items, [item] if item.path == file)
 }
 
 fn is_api_token(source: &Source<'_>) -> bool {
@@ -61,10 +66,9 @@ fn is_api_token(source: &Source<'_>) -> bool {
 }
 
 /// The containers that the API server would give the volume: all that have nothing at its path, ephemeral ones aside.
-fn unserved<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = usize> + 'p {
+fn unserved<'p>(pod: &'p Pod<'_>) -> impl Iterator<Item = ContainerIndex> + 'p {
     let lacks = |container: &Container<'_>| container.mounts.iter().all(|mount| mount.written_path != TOKEN_FOLDER);
-    (0..pod.containers.len())
-        .filter(move |&at| pod.containers[at].role != Role::Ephemeral && lacks(&pod.containers[at]))
+    pod.containers.indices().filter(move |&at| pod.containers[at].role != Role::Ephemeral && lacks(&pod.containers[at]))
 }
 
 /// Mounts the named volume where the API server would.
@@ -84,7 +88,7 @@ pub fn automount(pod: &Pod<'_>) -> Vec<Change> {
 }
 
 /// Puts the token back into the volume that it was taken from.
-pub fn refill(volume: usize) -> Change {
+pub fn refill(volume: VolumeIndex) -> Change {
     Change::AddToken { volume, lifetime_seconds: LIFETIME_SECONDS }
 }
 

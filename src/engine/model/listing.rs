@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::{Class, FileKind};
-use crate::engine::view::{Mount, Projection, Source, SourceKind};
+use crate::engine::view::{Item, ItemIndex, Mount, Projection, Source, SourceIndex, SourceKind};
 use crate::engine::{Data, Mode, path};
 
 #[derive(Debug, Default)]
@@ -13,7 +13,7 @@ pub struct Listing<'p> {
     /// In [`path::compare`] order; of files with the same path, the one that the kubelet keeps comes last.
     pub files: Vec<File<'p>>,
     /// The sources whose file names are unknown.
-    pub unnamed: Vec<usize>,
+    pub unnamed: Vec<SourceIndex>,
     /// Each class in the volume, once.
     pub classes: Vec<Class>,
     /// The classes of the unnamed files, once each.
@@ -26,37 +26,40 @@ pub struct Listing<'p> {
 pub struct File<'p> {
     /// Clean, and relative to the volume.
     pub path: Cow<'p, str>,
-    pub source: usize,
-    /// Its index among the source's items. `None` for a key of an unlisted source.
-    pub item: Option<usize>,
+    pub source: SourceIndex,
+    /// `None` for a key of an unlisted source.
+    pub item: Option<ItemIndex>,
     pub class: Class,
 }
 
 impl Class {
-    pub fn of(source: &Source<'_>, mode: Mode) -> Self {
+    /// Of an item or, without one, of the keys of an unlisted source.
+    pub fn of(projection: &Projection<'_>, source: &Source<'_>, item: Option<&Item<'_>>) -> Self {
         let kind = match source.kind {
             SourceKind::Secret => FileKind::Secret,
+            _ if item.is_some_and(|item| item.is_private_key) => FileKind::IssuedKey,
             kind if kind.is_issued() => FileKind::Issued,
             _ => FileKind::Plain,
         };
+        let mode = item.and_then(|item| item.mode).unwrap_or(projection.default_mode);
+        let owner = item.and_then(|item| item.user).or(projection.default_user);
         // Only the bits that the kubelet uses count, which bounds the number of classes.
-        Self { kind, mode: Mode(mode.0 & 0o777) }
+        Self { kind, mode: Mode(mode.0 & 0o777), owner }
     }
 }
 
 impl<'p> Listing<'p> {
     pub fn new(projection: &'p Projection<'p>, data: impl Fn(&Source<'_>) -> Option<&'p Data>) -> Self {
         let mut listing = Self::default();
-        for (at, source) in projection.sources.iter().enumerate() {
-            let class = |mode: Option<Mode>| Class::of(source, mode.unwrap_or(projection.default_mode));
-            for (index, item) in source.items.iter().enumerate() {
-                let class = class(item.mode);
+        for (at, source) in projection.sources.indexed() {
+            for (index, item) in source.items.indexed() {
+                let class = Class::of(projection, source, Some(item));
                 listing.files.push(File { path: path::relative(&item.path), source: at, item: Some(index), class });
                 insert_once(&mut listing.classes, class);
             }
             if source.is_unlisted() {
                 // The class counts even for an object without keys, which may gain some.
-                let class = class(None);
+                let class = Class::of(projection, source, None);
                 insert_once(&mut listing.classes, class);
                 if let Some(data) = data(source) {
                     let keys = data.keys.iter();

@@ -1,94 +1,101 @@
-//! The model of the kubelet: which files each container will see, with what owner, group and mode, and who can read them.
+//! The model of the kubelet and of the process: which files each container will see, with what owner, group and
+//! mode, and who will be reading them. It knows no rule, level or setting.
 
 pub mod api_token;
+mod capabilities;
+mod launch;
 mod listing;
-pub mod lockout;
-pub mod merge;
-pub mod merger;
 mod mode;
 pub mod nesting;
-pub mod offer;
 mod process;
-pub mod readers;
-mod shares;
+mod rights;
 
-use std::cell::{OnceCell, RefCell};
-use std::rc::Rc;
+use std::cell::OnceCell;
 
 pub use self::listing::{File, Listing};
 pub use self::mode::{Class, FileKind, Mode, Stat};
 use self::nesting::Nest;
-pub use self::process::{EXECUTE, Identity, Process, READ, Standing, Switch, User};
-use self::readers::Obstacles;
-use self::shares::Shares;
-use super::view::{Container, Mount, Pod, Role, Source, Text};
-use super::{Context, Data, DataKind, Lookup, path};
-
-type ByVolume<T> = Rc<Vec<T>>;
+pub use self::process::{Process, Switch, User};
+pub use self::rights::{Groups, Identity, Rights, Standing};
+use super::view::{Container, ContainerIndex, Indexed, Mount, Pod, Role, Source, Text, VolumeIndex};
+use super::{Context, Data, DataKind, Lookup, Seen, Sight, path};
 
 /// One state of a Pod. Its parts are worked out when a rule first asks for them.
 pub struct Model<'p> {
     pub pod: &'p Pod<'p>,
     pub context: &'p Context<'p>,
-    listings: OnceCell<Vec<Listing<'p>>>,
-    processes: OnceCell<Vec<Process>>,
-    nests: OnceCell<Vec<Vec<Nest>>>,
+    listings: OnceCell<Indexed<VolumeIndex, Listing<'p>>>,
+    containers: OnceCell<Indexed<ContainerIndex, PerContainer>>,
     shared_user: OnceCell<Option<i64>>,
-    shares: OnceCell<Shares<'p>>,
-    obstacles: RefCell<Vec<(Option<i64>, ByVolume<Obstacles>)>>,
+}
+
+#[derive(Default)]
+struct PerContainer {
+    image: OnceCell<Seen>,
+    process: OnceCell<Process>,
+    nests: OnceCell<Vec<Nest>>,
+}
+
+/// Where a path of a container lies in a volume whose files the kubelet writes.
+pub struct InVolume<'p> {
+    pub mount: &'p Mount<'p>,
+    pub volume: VolumeIndex,
+    /// The path in the volume.
+    pub inner: String,
 }
 
 impl<'p> Model<'p> {
     pub fn new(pod: &'p Pod<'p>, context: &'p Context<'p>) -> Self {
-        let (listings, processes, nests, shared_user, shares, obstacles) = Default::default();
-        Self { pod, context, listings, processes, nests, shared_user, shares, obstacles }
+        let (listings, containers, shared_user) = Default::default();
+        Self { pod, context, listings, containers, shared_user }
     }
 
     /// The files of a volume; none, unless the kubelet writes them.
-    pub fn listing(&self, volume: usize) -> &Listing<'p> {
+    pub fn listing(&self, volume: VolumeIndex) -> &Listing<'p> {
         let listings = self.listings.get_or_init(|| {
             let list = |projection| Listing::new(projection, |source| self.data_of(source));
-            self.pod.volumes.iter().map(|volume| volume.projection().map(list).unwrap_or_default()).collect()
+            self.pod.volumes.map(|volume| volume.projection().map(list).unwrap_or_default())
         });
         &listings[volume]
     }
 
-    pub fn process(&self, container: usize) -> &Process {
-        let processes = self.processes.get_or_init(|| Process::of_all(self.pod, self.context.policy));
-        &processes[container]
+    fn per_container(&self, container: ContainerIndex) -> &PerContainer {
+        &self.containers.get_or_init(|| self.pod.containers.map(|_| PerContainer::default()))[container]
+    }
+
+    /// Asking may make a review wait for the image, so ask only where the answer matters.
+    pub fn image(&self, container: ContainerIndex) -> &Seen {
+        let ask = || self.context.facts.image(&launch::of(self.pod, &self.pod.containers[container]));
+        self.per_container(container).image.get_or_init(ask)
+    }
+
+    /// As [`Self::image`], where it has been read.
+    pub fn sight(&self, container: ContainerIndex) -> Option<&Sight> {
+        match self.image(container) {
+            Seen::Known(sight) => Some(sight),
+            _ => None,
+        }
+    }
+
+    pub fn process(&self, container: ContainerIndex) -> &Process {
+        let work_out = || Process::of(&self.pod.containers[container], self.pod, self.context.policy);
+        self.per_container(container).process.get_or_init(work_out)
     }
 
     /// The container's mounts that lie at or inside another.
-    pub fn nests(&self, container: usize) -> &[Nest] {
-        let nests = self
-            .nests
-            .get_or_init(|| self.pod.containers.iter().map(|it| nesting::nests(it, |mount| &mount.path)).collect());
-        &nests[container]
+    pub fn nests(&self, container: ContainerIndex) -> &[Nest] {
+        let work_out = || nesting::nests(&self.pod.containers[container], |mount| &mount.path);
+        self.per_container(container).nests.get_or_init(work_out)
     }
 
     /// The `runAsUser` that all containers have, if there is one. Issued files belong to it.
     pub fn shared_user(&self) -> Option<i64> {
         *self.shared_user.get_or_init(|| {
-            let counted = (0..self.pod.containers.len()).filter(|&at| self.pod.containers[at].role != Role::Ephemeral);
-            let mut users = counted.map(|at| self.process(at).user);
-            match users.next()? {
-                first @ User::Id(id) if users.all(|user| user == first) => Some(id),
-                _ => None,
-            }
+            let counted = self.pod.containers.iter().filter(|container| container.role != Role::Ephemeral);
+            let mut users = counted.map(|container| self.pod.security_of(container, |security| security.run_as_user));
+            let first = users.next()?;
+            if users.all(|user| user == first) { first } else { None }
         })
-    }
-
-    fn shares(&self) -> &Shares<'p> {
-        self.shares.get_or_init(|| Shares::new(self.pod))
-    }
-
-    /// For each volume, the obstacles to closing its open secret files, were the Pod to have this fsGroup.
-    pub fn obstacles(&self, fs_group: Option<i64>) -> ByVolume<Obstacles> {
-        let mut known = self.obstacles.borrow_mut();
-        match known.iter().find(|(group, _)| *group == fs_group) {
-            Some((_, found)) => found.clone(),
-            None => known.push_mut((fs_group, readers::obstacles(self, fs_group).into())).1.clone(),
-        }
     }
 
     /// A file as the kubelet would write it, were the Pod to have this fsGroup.
@@ -105,22 +112,22 @@ impl<'p> Model<'p> {
         self.lookup(source.kind.data()?, &source.name).known()
     }
 
-    pub fn container_name(&self, container: usize) -> &'p Text<'p> {
+    pub fn container_name(&self, container: ContainerIndex) -> &'p Text<'p> {
         &self.pod.containers[container].name
     }
 
-    /// Where a container's command lies in a volume whose files the kubelet writes.
-    pub fn command_in_volume(&self, container: &'p Container<'p>) -> Option<Command<'p>> {
-        let command = container.command_path()?;
-        let (mount, rest) = nesting::mount_over(container, &command)?;
-        self.pod.volume_of(mount)?.projection()?;
-        Some(Command { mount, volume: mount.volume?, inner: path::join(&mount.inner_path()?, rest) })
+    pub fn volume_name(&self, volume: VolumeIndex) -> &'p Text<'p> {
+        &self.pod.volumes[volume].name
     }
-}
 
-pub struct Command<'p> {
-    pub mount: &'p Mount<'p>,
-    pub volume: usize,
-    /// The command's path in the volume.
-    pub inner: String,
+    /// The mount through which the container reaches a clean absolute path, and the rest of the path from there.
+    pub fn mount_over<'t>(&self, container: ContainerIndex, path: &'t str) -> Option<(&'p Mount<'p>, &'t str)> {
+        nesting::mount_over(&self.pod.containers[container], path)
+    }
+
+    pub fn in_volume(&self, container: &'p Container<'p>, path: &str) -> Option<InVolume<'p>> {
+        let (mount, rest) = nesting::mount_over(container, path)?;
+        self.pod.volume_of(mount)?.projection()?;
+        Some(InVolume { mount, volume: mount.volume?, inner: path::join(&mount.inner_path()?, rest) })
+    }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Rights, Standing};
+
 /// Permission bits. Any integer fits, because a mutating webhook sees modes before the API validates them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -17,31 +19,58 @@ impl Mode {
         (0..=0o777).contains(&self.0)
     }
 
+    const READ_BITS: i64 = 0o444;
+    const EXECUTE_BITS: i64 = 0o111;
+
+    pub fn rights_of(self, standing: Standing) -> Rights {
+        let (read, execute) = match standing {
+            Standing::Owner => (0o400, 0o100),
+            Standing::Group => (0o040, 0o010),
+            Standing::Other => (0o004, 0o001),
+        };
+        Rights { read: self.has(read), execute: self.has(execute) }
+    }
+
+    fn has(self, bits: i64) -> bool {
+        (self.0 & bits) == bits
+    }
+
     pub fn others_read(self) -> bool {
-        self.0 & 0o004 != 0
+        self.rights_of(Standing::Other).read
     }
 
     pub fn all_read(self) -> bool {
-        self.0 & 0o444 == 0o444
+        self.has(Self::READ_BITS)
+    }
+
+    pub fn anyone_executes(self) -> bool {
+        (self.0 & Self::EXECUTE_BITS) != 0
     }
 
     pub fn is_owner_only(self) -> bool {
-        self.0 & 0o077 == 0
+        (self.0 & 0o077) == 0
+    }
+
+    /// With execute for whoever may read.
+    pub fn executable(self) -> Self {
+        let readers = self.0 & Self::READ_BITS;
+        Self(self.0 | (readers >> 2))
     }
 
     /// Without the bits that `limit` lacks, but with execute kept wherever read is.
     pub fn narrowed(self, limit: Self) -> Self {
-        let kept = self.0 & limit.0;
-        Self(kept | self.0 & (kept & 0o444) >> 2)
+        let kept = Self(self.0 & limit.0);
+        Self(self.0 & kept.executable().0)
+    }
+
+    /// An fsGroup only adds bits, and on a read-only volume never write or execute.
+    pub fn under_fs_group(self) -> Self {
+        Self(self.0 | 0o440)
     }
 
     /// As `ls -l` shows it, without the type: `rw-r-----`.
     pub fn symbolic(self) -> String {
-        "rwxrwxrwx"
-            .chars()
-            .enumerate()
-            .map(|(at, letter)| if self.0 & 0o400 >> at != 0 { letter } else { '-' })
-            .collect()
+        "rwxrwxrwx".chars().enumerate().map(|(at, letter)| if self.has(0o400 >> at) { letter } else { '-' }).collect()
     }
 }
 
@@ -57,6 +86,8 @@ pub enum FileKind {
     Secret,
     /// A token, trust bundle or certificate that the kubelet makes.
     Issued,
+    /// The private key of such a certificate.
+    IssuedKey,
 }
 
 /// All that decides a file's permissions, the Pod aside.
@@ -65,6 +96,8 @@ pub struct Class {
     pub kind: FileKind,
     /// As the Pod asks for it.
     pub mode: Mode,
+    /// Where the Pod names one.
+    pub owner: Option<i64>,
 }
 
 impl Class {
@@ -74,10 +107,15 @@ impl Class {
 
     /// The file as the kubelet writes it. `shared_user` is the `runAsUser` of all containers, if they have the same.
     pub fn on_disk(self, shared_user: Option<i64>, fs_group: Option<i64>) -> Stat {
-        let owned = self.kind == FileKind::Issued && (shared_user.is_some() || fs_group.is_some());
-        let (owner, bits) = if owned { (shared_user.unwrap_or(0), 0o600) } else { (0, self.mode.0) };
-        // An fsGroup only adds bits, and on a read-only volume never write or execute.
-        Stat { owner, fs_group, mode: Mode(if fs_group.is_some() { bits | 0o440 } else { bits }) }
+        let is_issued = matches!(self.kind, FileKind::Issued | FileKind::IssuedKey);
+        let owner = if is_issued { self.owner.or(shared_user) } else { self.owner };
+        // The kubelet closes an issued file as soon as it knows someone who can still read it.
+        let is_closed_by_kubelet = is_issued && (owner.is_some() || fs_group.is_some());
+        let mut mode = if is_closed_by_kubelet { Mode(0o600) } else { self.mode };
+        if fs_group.is_some() {
+            mode = mode.under_fs_group();
+        }
+        Stat { owner: owner.unwrap_or(0), fs_group, mode }
     }
 }
 

@@ -1,14 +1,14 @@
 //! Which of a container's mounts lie at or inside which.
 
 use crate::engine::path;
-use crate::engine::view::{Container, Mount};
+use crate::engine::view::{Container, Mount, MountIndex};
 
-/// A mount and the nearest one that holds it, by their indices in the container.
+/// A mount and the nearest one that holds it.
 /// Of several mounts at one path, the first holds the others.
 #[derive(Clone, Copy, Debug)]
 pub struct Nest {
-    pub inner: usize,
-    pub outer: usize,
+    pub inner: MountIndex,
+    pub outer: MountIndex,
 }
 
 /// In the order of the inner paths, so a mount appears as an inner before it does as an outer.
@@ -16,7 +16,8 @@ pub fn nests<'c>(container: &'c Container<'_>, path_of: impl Fn(&'c Mount<'c>) -
     if container.mounts.len() < 2 {
         return Vec::new();
     }
-    let mut paths: Vec<(usize, &str)> = container.mounts.iter().map(path_of).enumerate().collect();
+    let mut paths: Vec<(MountIndex, &str)> =
+        container.mounts.indexed().map(|(at, mount)| (at, path_of(mount))).collect();
     paths.sort_by(|a, b| path::compare(a.1, b.1));
     let mut nests = Vec::new();
     // `paths[..open]` is reused as the stack of the mounts that hold the current one.

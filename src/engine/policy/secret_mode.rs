@@ -17,7 +17,7 @@ impl SecretMode {
     const ALLOWED: [i64; 5] = [0o400, 0o440, 0o600, 0o640, 0o660];
 
     fn allowed() -> impl Iterator<Item = Mode> {
-        Self::ALLOWED.into_iter().flat_map(|bits| [Mode(bits), Mode(bits | (bits & 0o444) >> 2)])
+        Self::ALLOWED.into_iter().flat_map(|bits| [Mode(bits), Mode(bits).executable()])
     }
 }
 

@@ -146,7 +146,9 @@ impl<'k> Search<'_, 'k> {
             }
             let sources =
                 self.model.pod.volume_of(mount).and_then(|volume| volume.projection()).map(|files| &files.sources);
-            let is_secret = |&source: &usize| sources.is_some_and(|all| all[source].kind == SourceKind::Secret);
+            let is_secret = |&source: &crate::engine::view::SourceIndex| {
+                sources.is_some_and(|all| all[source].kind == SourceKind::Secret)
+            };
             let is_named_by_flag = self.found.iter().any(|key| key.mount.path == mount.path);
             if inner.is_empty() && listing.unnamed.iter().any(is_secret) && !is_named_by_flag {
                 self.add_path(wanted, &mount.path, is_proved);

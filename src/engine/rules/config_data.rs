@@ -1,56 +1,19 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Rule, some_quoted};
+use super::some_quoted;
+use crate::engine::DataKind;
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
 use crate::engine::view::{Container, Quoted, Source, Text};
-use crate::engine::{DataKind, Severity};
 
-pub const RULE: Rule = Rule {
-    id: "config-data",
-    summary: "a ConfigMap or Secret whose data will cause trouble",
-    at_safe: "warn, in `check` and `audit` only",
-    at_strict: "the same",
-    what: "Finds, in the ConfigMaps and Secrets that a Pod uses:
+pub const CHECK: Check = Check::Look(check);
 
-- data above nine tenths of the 1 MiB limit;
-- `envFrom` keys that are no valid names for a shell;
-- a key that one container takes both as a variable and as a file that refreshes;
-- an object with a hash in its name that is not `immutable`.",
-    why: "An object at the limit cannot be updated. A shell cannot read, and may drop, a variable such as `smtp-password`. \
-        A variable is fixed when the container starts while the file follows the object, so the two drift apart. A \
-        hash-named object is never meant to change, and `immutable` spares the kubelet from watching it.",
-    bad: "\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: mail}
-data: {smtp-host: mail}
----
-apiVersion: v1
-kind: Pod
-metadata: {name: notifier}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: notifier, image: notifier, envFrom: [{configMapRef: {name: mail}}]}
-",
-    good: "\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: mail}
-data: {SMTP_HOST: mail}
----
-apiVersion: v1
-kind: Pod
-metadata: {name: notifier}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: notifier, image: notifier, envFrom: [{configMapRef: {name: mail}}]}
-",
-    fix: "None: volwarden changes Pods, and never their data.",
-    check,
-};
+const LARGE: Case = Case::risk("config-data/large");
+const MUTABLE: Case = Case::risk("config-data/mutable");
+const SHELL_NAME: Case = Case::risk("config-data/shell-name");
+const DRIFT: Case = Case::risk("config-data/drift");
 
 const SIZE_LIMIT: usize = 1 << 20;
 
@@ -59,19 +22,20 @@ pub(super) fn is_hash_named(name: &str) -> bool {
     let Some((_, suffix)) = name.rsplit_once('-') else { return false };
     let by_kustomize = suffix.len() == 10 && suffix.chars().all(|letter| "2456789bcdfghkmt".contains(letter));
     // A date or a word is no hash, so it must mix digits and letters.
-    let is_mixed =
-        suffix.contains(|it: char| it.is_ascii_digit()) && suffix.contains(|it: char| it.is_ascii_alphabetic());
-    by_kustomize || suffix.len() >= 8 && is_mixed && suffix.chars().all(|letter| letter.is_ascii_hexdigit())
+    let is_mixed = suffix.contains(|letter: char| letter.is_ascii_digit())
+        && suffix.contains(|letter: char| letter.is_ascii_alphabetic());
+    let is_hexadecimal = suffix.len() >= 8 && suffix.chars().all(|letter| letter.is_ascii_hexdigit());
+    by_kustomize || (is_hexadecimal && is_mixed)
 }
 
 fn is_shell_name(prefix: &str, key: &str) -> bool {
     let mut letters = prefix.chars().chain(key.chars()).peekable();
     letters.peek().is_some_and(|first| !first.is_ascii_digit())
-        && letters.all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && letters.all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
-fn check(model: &Model<'_>, run: &mut Run) {
-    if model.context.stage.is_admission() {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
+    if run.pass.at_admission {
         return;
     }
     objects(model, run);
@@ -81,14 +45,18 @@ fn check(model: &Model<'_>, run: &mut Run) {
     }
 }
 
-fn objects<'p>(model: &Model<'p>, run: &mut Run) {
+fn objects<'p>(model: &Model<'p>, run: &mut Run<'_>) {
     let mut seen = HashSet::new();
     let mut inspect = |kind: DataKind, name: &'p Text<'p>, pointer: &dyn Fn() -> String| {
-        let Some(data) = model.lookup(kind, name).known().filter(|_| seen.insert((kind, &**name))) else { return };
+        let Some(data) = model.lookup(kind, name).known() else { return };
+        if !seen.insert((kind, &**name)) {
+            return;
+        }
         if data.size > SIZE_LIMIT / 10 * 9 {
             let message = format!("{kind} {name:?} holds {} KiB, and the limit is 1024", data.size / 1024);
             run.report(
-                Severity::Risk,
+                LARGE,
+                About::name(kind.into()).and(name),
                 pointer(),
                 message,
                 "split it, or move the large files into an image or a volume",
@@ -96,11 +64,11 @@ fn objects<'p>(model: &Model<'p>, run: &mut Run) {
         }
         if is_hash_named(name) && !data.immutable {
             let message = format!("{kind} {name:?} has a hash in its name, but can be changed");
-            run.report(Severity::Risk, pointer(), message, "set immutable: true on it");
+            run.report(MUTABLE, About::name(kind.into()).and(name), pointer(), message, "set immutable: true on it");
         }
     };
     for (_, volume, projection) in model.pod.projections().filter(|(_, volume, _)| volume.mounted) {
-        for (at, source) in projection.sources.iter().enumerate() {
+        for (at, source) in projection.sources.indexed() {
             source.kind.data().into_iter().for_each(|kind| inspect(kind, &source.name, &|| volume.entry_pointer(at)));
         }
     }
@@ -111,7 +79,7 @@ fn objects<'p>(model: &Model<'p>, run: &mut Run) {
     }
 }
 
-fn shell_names(model: &Model<'_>, run: &mut Run, container: &Container<'_>) {
+fn shell_names(model: &Model<'_>, run: &mut Run<'_>, container: &Container<'_>) {
     for source in container.env_sources() {
         let (kind, name) = (source.kind, &source.reference.name);
         let Some(prefix) = source.prefix else { continue };
@@ -123,7 +91,13 @@ fn shell_names(model: &Model<'_>, run: &mut Run, container: &Container<'_>) {
                 container.name
             );
             let help = "use letters, digits and _, with no digit first, or name each variable in env";
-            run.report(Severity::Risk, container.env_pointer(&source), message, help);
+            run.report(
+                SHELL_NAME,
+                About::container(container).and(kind.into()).and(name),
+                container.env_pointer(&source),
+                message,
+                help,
+            );
         }
     }
 }
@@ -135,7 +109,7 @@ struct AsFiles<'p> {
     listed: HashSet<&'p str>,
 }
 
-fn drift<'p>(model: &Model<'p>, run: &mut Run, container: &'p Container<'p>) {
+fn drift<'p>(model: &Model<'p>, run: &mut Run<'_>, container: &'p Container<'p>) {
     if container.runs_once() || container.env_sources().next().is_none() {
         return;
     }
@@ -166,7 +140,8 @@ fn drift<'p>(model: &Model<'p>, run: &mut Run, container: &'p Container<'p>) {
                 Quoted(key)
             );
             run.report(
-                Severity::Risk,
+                DRIFT,
+                About::container(container).and(kind.into()).and(name),
                 container.env_pointer(&source),
                 message,
                 "only the file follows a change: use one of the two",

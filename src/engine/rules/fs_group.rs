@@ -1,142 +1,90 @@
-use super::{Rule, RuleId, secret_mode};
-use crate::engine::model::lockout::{self, Lockout};
-use crate::engine::model::offer::{self, Blocker, Offer};
-use crate::engine::model::readers::Possible;
+use super::secret_mode;
+use crate::engine::access::group::{self, Blocker, Offer};
+use crate::engine::access::lockout::Lockout;
+use crate::engine::access::obstacles::Possible;
+use crate::engine::access::{Plan, Purpose};
+use crate::engine::annotations;
+use crate::engine::case::{About, Case};
 use crate::engine::model::{FileKind, Model, Switch};
-use crate::engine::policy::Setting;
-use crate::engine::run::{Purpose, Run};
+use crate::engine::phases::Check;
+use crate::engine::run::Run;
 use crate::engine::view::{Change, Place, Role, annotation_pointer};
-use crate::engine::{Mode, Severity, annotations};
 
-pub const RULE: Rule = Rule {
-    id: "fs-group",
-    summary: "a container that cannot read its files, or run its command from one",
-    at_safe: "fix or warn",
-    at_strict: "fix or deny",
-    what: "Finds a container that cannot read the files of a ConfigMap, Secret, downward API or projected volume, or \
-        cannot run its command from one, and an fsGroup outside the policy's `fsGroup.ranges`. It also warns, at every \
-        level, of an fsGroup that opens an owner-only key of a container that may be root. A user that the Pod does not \
-        show is presumed to read what the author closed. It does not apply on Windows.",
-    why: "The kubelet writes these files as root, whoever the container runs as. A mode such as 0400 therefore locks \
-        out every other user, unless an fsGroup gives the files a group that the container is in.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: worker}
-spec:
-  automountServiceAccountToken: false
-  securityContext: {runAsUser: 1000, runAsGroup: 1000}
-  containers:
-    - {name: worker, image: worker, volumeMounts: [{name: login, mountPath: /login}]}
-  volumes:
-    - {name: login, secret: {secretName: login, defaultMode: 0400}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: worker}
-spec:
-  automountServiceAccountToken: false
-  securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
-  containers:
-    - {name: worker, image: worker, volumeMounts: [{name: login, mountPath: /login}]}
-  volumes:
-    - {name: login, secret: {secretName: login, defaultMode: 0400}}
-",
-    fix: "An fsGroup is added only where a reader needs one, and an existing one is never changed. Its value is the \
-first of: the annotation `volwarden/fs-group`; a reader's entry in `fsGroup.images`; a non-zero `runAsGroup` that the \
-readers share; `fsGroup.default`.
+pub const CHECK: Check = Check::Access(check);
 
-It applies to the whole Pod, so it is not added, at any level:
-
-- where it would rewrite a disk: any claim, claim template, CSI or cloud volume, unless the volume itself is \
-`readOnly` or used only as a block device;
-- where it would open a file that a container which may be root keeps owner-only, as ssh demands of its key;
-- where OpenShift assigns it;
-- where the value is outside `fsGroup.ranges`, or outside the Pod's user namespace.
-
-At `safe` it is also not added where it would lock a container that may switch user out of its token.",
-    check,
-};
+const ADDED: Case = Case::risk("fs-group/needed");
+const BAD_ANNOTATION: Case = Case::risk("fs-group/annotation");
+const OUT_OF_RANGE: Case = Case::fault("fs-group/out-of-range").denied_at_strict();
+const OPENS_KEY: Case = Case::advice("fs-group/opens-key");
+const UNREADABLE: Case = Case::fault("fs-group/unreadable").denied_at_strict();
+const CANNOT_RUN: Case = Case::fault("fs-group/cannot-run").denied_at_strict();
 
 const POINTER: &str = "/spec/securityContext/fsGroup";
 
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
     if model.pod.on_windows {
         return;
     }
     if let Some(Err(text)) = annotations::fs_group(model.pod) {
         let message = format!("annotation {} is {text:?}, which is not a group id", annotations::FS_GROUP);
         run.report(
-            Severity::Risk,
+            BAD_ANNOTATION,
+            About::pod(),
             annotation_pointer(annotations::FS_GROUP),
             message,
             "write a number, such as \"101\"",
         );
     }
-    match model.pod.fs_group() {
-        Some(group) => {
-            check_existing(model, run, group);
-            lockout::find(model, Some(group)).iter().for_each(|lockout| report(model, run, lockout, None));
-        }
-        None => add_if_needed(model, run),
+    if let Some(group) = model.pod.fs_group() {
+        check_existing(model, run, group);
     }
+    if let Some((offer, purpose)) = &plan.new_group {
+        add(model, run, offer, purpose);
+    }
+    plan.lockouts.iter().for_each(|lockout| report(model, run, lockout, plan.unused_offer.as_ref()));
 }
 
-fn check_existing(model: &Model<'_>, run: &mut Run, group: i64) {
+fn check_existing(model: &Model<'_>, run: &mut Run<'_>, group: i64) {
     let policy = &model.context.policy.fs_group;
     if !policy.allows(group) {
         let message = format!("fsGroup {group} is outside the policy's ranges");
-        run.report(Severity::Fault, POINTER.into(), message, format!("choose one of {}", policy.describe_ranges()));
+        run.report(
+            OUT_OF_RANGE,
+            About::name(&group.to_string()),
+            POINTER.into(),
+            message,
+            format!("choose one of {}", policy.describe_ranges()),
+        );
     }
-    if let Some((it, mode)) = offer::kept_owner_only(model, |kind| kind == FileKind::Secret) {
-        let opened = Mode(mode.0 | 0o440);
+    if let Some((it, mode)) = group::kept_owner_only(model, |kind| kind == FileKind::Secret) {
+        let opened = mode.under_fs_group();
         let message = format!("fsGroup {group} turns mode {mode} of volume {:?} into {opened}", it.volume.name);
         let help = format!(
             "if container {:?} runs as root, programs such as ssh refuse that key: set runAsNonRoot: true, or copy the key and chmod it",
             it.container.name
         );
-        run.report(Severity::Advice, POINTER.into(), message, help);
+        run.report(OPENS_KEY, About::volume(it.volume), POINTER.into(), message, help);
     }
 }
 
-fn add_if_needed(model: &Model<'_>, run: &mut Run) {
-    let mut lockouts = lockout::find(model, None);
-    let closes = matches!(run.setting(RuleId::SecretMode), None | Some(Setting::Fix));
-    let to_close = if closes { secret_mode::waiting_for_group(model, run) } else { Vec::new() };
-    if lockouts.is_empty() && to_close.is_empty() {
-        return;
-    }
-    let in_need = lockouts.iter().map(|lockout| lockout.at.volume_index).chain(to_close.iter().copied());
-    let mut offer = Some(offer::offer(model, run.level, in_need));
-    if let Some(Ok(Offer { group, origin, assumes })) = offer
-        && let Some(purpose) = purpose(model, run, group, &lockouts, &to_close)
-    {
-        let mut message = format!("fsGroup {group} ({origin}) added {purpose}");
-        message.extend(assumes.map(|switcher| secret_mode::assumption(model, Possible::MaySwitch(switcher))));
-        let help = "set securityContext.fsGroup, as the kubelet writes these files as root";
-        run.fix(POINTER.into(), message, help, [Change::FsGroup(group)]);
-        lockouts.retain(|lockout| !lockout.is_cured_by(model, group));
-        offer = None;
-    }
-    lockouts.iter().for_each(|lockout| report(model, run, lockout, offer.as_ref()));
+fn add(model: &Model<'_>, run: &mut Run<'_>, &Offer { group, origin, assumes }: &Offer, purpose: &Purpose) {
+    let purpose = match *purpose {
+        Purpose::LetsIn(container, volume) => {
+            format!(
+                "so that container {:?} can read volume {:?}",
+                model.container_name(container),
+                model.volume_name(volume)
+            )
+        }
+        Purpose::Closes(volume) => format!("for the readers of volume {:?}", model.volume_name(volume)),
+    };
+    let mut message = format!("fsGroup {group} ({origin}) added {purpose}");
+    message.extend(assumes.map(|switcher| secret_mode::assumption(model, Possible::MaySwitch(switcher))));
+    let help = "set securityContext.fsGroup, as the kubelet writes these files as root";
+    run.fix(ADDED, About::pod(), POINTER.into(), message, help, [Change::FsGroup(group)]);
 }
 
-/// What the group is added for, in words. `None` where it would achieve nothing, or may not be added.
-fn purpose(model: &Model<'_>, run: &Run, group: i64, lockouts: &[Lockout<'_>], to_close: &[usize]) -> Option<String> {
-    if let Some(Lockout { at, .. }) = lockouts.iter().find(|it| run.may_fix() && it.is_cured_by(model, group)) {
-        return Some(format!("so that container {:?} can read volume {:?}", at.container.name, at.volume.name));
-    }
-    // With the rule set to `deny`, a lockout is denied and not fixed, but closing a secret still brings its fsGroup.
-    if run.purpose == Purpose::Judge || run.setting(RuleId::FsGroup) == Some(Setting::Warn) {
-        return None;
-    }
-    let with_group = model.obstacles(Some(group));
-    let closable = to_close.iter().find(|&&volume| with_group[volume].allow_closing(run.level))?;
-    Some(format!("for the readers of volume {:?}", model.pod.volumes[*closable].name))
-}
-
-fn report(model: &Model<'_>, run: &mut Run, lockout: &Lockout<'_>, offer: Option<&Result<Offer, Blocker>>) {
+fn report(model: &Model<'_>, run: &mut Run<'_>, lockout: &Lockout<'_>, offer: Option<&Result<Offer, Blocker>>) {
     let Lockout { at, class, runs, certain } = *lockout;
     let (container, volume, mode) = (&at.container.name, &at.volume.name, class.mode);
     let can = if certain { "cannot" } else { "may be unable to" };
@@ -144,14 +92,19 @@ fn report(model: &Model<'_>, run: &mut Run, lockout: &Lockout<'_>, offer: Option
     let message =
         format!("container {container:?} {can} {what} volume {volume:?}, whose files are root's with mode {mode}");
     // Someone who debugs a Pod has no way to change its volumes.
-    let mut severity = if certain && at.container.role != Role::Ephemeral { Severity::Fault } else { Severity::Risk };
+    let mut case = if runs { CANNOT_RUN } else { UNREADABLE };
+    if !certain || at.container.role == Role::Ephemeral {
+        case = case.in_doubt();
+    }
     let help = match (offer, model.process(at.container_index).switch) {
         (Some(Ok(Offer { group, .. })), _) if lockout.is_cured_by(model, *group) => format!("set fsGroup: {group}"),
         _ if runs && mode.0 & 0o010 == 0 => {
             format!("set mode {}", if class.kind == FileKind::Secret { "0750, with an fsGroup" } else { "0755" })
         }
         (Some(Err(blocker)), _) => {
-            severity = severity.min(blocker.severity(model));
+            if blocker.may_pass(model) {
+                case = case.never_denied();
+            }
             format!("it needs an fsGroup, {}", blocker.describe(model))
         }
         (_, Switch::Declared(group) | Switch::ByImage(group)) => {
@@ -159,5 +112,5 @@ fn report(model: &Model<'_>, run: &mut Run, lockout: &Lockout<'_>, offer: Option
         }
         _ => "give the owner and the group that right in the mode".into(),
     };
-    run.report(severity, Place::Default.pointer(at.volume), message, help);
+    run.report(case, About::mount(&at), Place::Default.pointer(at.volume), message, help);
 }

@@ -1,52 +1,19 @@
 use std::borrow::Cow;
 use std::cell::LazyCell;
 
-use super::Rule;
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
+use crate::engine::path;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
 use crate::engine::view::{Content, Mounting, Quoted};
-use crate::engine::{Severity, path};
 
-pub const RULE: Rule = Rule {
-    id: "host-path",
-    summary: "a folder of the node that the policy does not allow",
-    at_safe: "warn",
-    at_strict: "deny; warn of a missing type",
-    what: "Finds a hostPath that is not under a prefix in the policy's `hostPaths`, which is empty by default, or that is \
-mounted writable where its entry says `readOnly`. Paths are cleaned and compared by component, `/var/run` counts as \
-`/run`, and the longest prefix decides. Windows paths, such as `C:\\logs`, are compared without case. A writable mount may not hold a read-only prefix either.
+pub const CHECK: Check = Check::Look(check);
 
-A container runtime's socket, or a folder that holds one, is named as such. A read-only mount does not stop anyone \
-from using a socket, so a `readOnly` entry allows one only if its prefix is exactly the path that the Pod gives.
-
-An allowed hostPath without a `type` draws a warning.",
-    why: "A hostPath reaches outside the Pod: writing to the node, or talking to its container runtime, is as good as \
-        root there. Without a `type`, a path that is missing on the node becomes an empty folder and no error.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: build}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: build, image: build, volumeMounts: [{name: cache, mountPath: /cache}]}
-  volumes:
-    - {name: cache, hostPath: {path: /var/cache/build}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: build}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: build, image: build, volumeMounts: [{name: cache, mountPath: /cache}]}
-  volumes:
-    - {name: cache, emptyDir: {sizeLimit: 1Gi}}
-",
-    fix: "None. For node agents, allow their paths in `hostPaths`, or set the rule to `ignore` in an override.",
-    check,
-};
+const NOT_ALLOWED: Case = Case::fault("host-path/not-allowed").denied_at_strict();
+const SOCKET: Case = Case::fault("host-path/socket").denied_at_strict();
+const WRITABLE: Case = Case::fault("host-path/writable").denied_at_strict();
+const NO_TYPE: Case = Case::advice("host-path/no-type");
 
 const RUNTIME_SOCKETS: [&str; 9] = [
     "/run/containerd/containerd.sock",
@@ -88,55 +55,60 @@ fn socket_note(path: &str) -> Option<&'static str> {
     }
 }
 
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
+    let pass = run.pass;
     let allowed = LazyCell::new(|| {
-        let entries = model.context.policy.host_paths.iter();
+        let entries =
+            model.context.policy.host_paths.iter().chain(pass.overrides.iter().flat_map(|entry| &entry.host_paths));
         entries.map(|entry| (on_node(&entry.prefix), entry.read_only)).collect::<Vec<_>>()
     });
     let writable = LazyCell::new(|| {
         let mut writable: Vec<Mounting<'_>> = model.pod.mounts().filter(Mounting::is_writable).collect();
-        writable.sort_by_key(|it| it.volume_index);
+        writable.sort_by_key(|mounting| mounting.volume_index);
         writable
     });
-    for (index, volume) in model.pod.volumes.iter().enumerate() {
+    for (index, volume) in model.pod.volumes.indexed() {
         let Content::HostPath(host) = &volume.content else { continue };
         let path = on_node(&host.path);
+        // Another path under the same name is another finding, or an update could swap it in.
+        let about = || About::name(&volume.name).and(path.trim_start_matches('/'));
         let socket = socket_note(&path);
         let subject = format!("volume {:?}: hostPath {:?}{}", volume.name, host.path, socket.unwrap_or_default());
         let entries = allowed.iter().filter(|(prefix, _)| path::within(&path, prefix).is_some());
         let Some((prefix, read_only)) = entries.max_by_key(|(prefix, read_only)| (prefix.len(), !read_only)) else {
             let help = "use another volume type, or have the path added to the policy's hostPaths";
-            run.report(Severity::Fault, volume.source_pointer("/path"), format!("{subject} is not allowed"), help);
+            run.report(NOT_ALLOWED, about(), volume.source_pointer("/path"), format!("{subject} is not allowed"), help);
             continue;
         };
         if *read_only && socket.is_some() && *prefix != path {
             let message = format!("{subject} is allowed only read-only, which does not restrain a socket");
             run.report(
-                Severity::Fault,
+                SOCKET,
+                about(),
                 volume.source_pointer("/path"),
                 message,
                 "have this very path added to the policy's hostPaths",
             );
             continue;
         }
-        let from = writable.partition_point(|it| it.volume_index < index);
-        for it in writable[from..].iter().take_while(|it| it.volume_index == index) {
-            let reached = path::join(&path, &it.mount.inner_path().unwrap_or_default());
+        let from = writable.partition_point(|mounting| mounting.volume_index < index);
+        for mounting in writable[from..].iter().take_while(|mounting| mounting.volume_index == index) {
+            let reached = path::join(&path, &mounting.mount.inner_path().unwrap_or_default());
             let guards = |entry: &str| {
                 entry.len() > prefix.len()
                     && (path::within(entry, &reached).is_some() || path::within(&reached, entry).is_some())
             };
             let inner = allowed.iter().find(|(entry, read_only)| *read_only && guards(entry));
             if let Some(guarded) = if *read_only { Some(prefix) } else { inner.map(|(entry, _)| entry) } {
-                let message = format!("{subject} is writable in container {:?}", it.container.name);
+                let message = format!("{subject} is writable in container {:?}", mounting.container.name);
                 let help =
                     format!("the policy allows {:?} only read-only: set readOnly: true on the mount", Quoted(guarded));
-                run.report(Severity::Fault, it.pointer(""), message, help);
+                run.report(WRITABLE, about().and(&mounting.container.name), mounting.pointer(""), message, help);
             }
         }
         if host.r#type.is_empty() && volume.mounted {
             let help = "set one, such as Directory, so that a missing path is an error and not an empty folder";
-            run.report(Severity::Advice, volume.source_pointer(""), format!("{subject} has no type"), help);
+            run.report(NO_TYPE, about(), volume.source_pointer(""), format!("{subject} has no type"), help);
         }
     }
 }

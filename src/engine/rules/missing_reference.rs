@@ -1,59 +1,19 @@
 use std::collections::HashSet;
 
-use super::Rule;
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
 use crate::engine::model::api_token::ROOT_CA;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
 use crate::engine::view::Text;
-use crate::engine::{DataKind, Lookup, Severity};
+use crate::engine::{DataKind, Lookup};
 
-pub const RULE: Rule = Rule {
-    id: "missing-reference",
-    summary: "a required ConfigMap, Secret or key that is not there",
-    at_safe: "warn",
-    at_strict: "warn",
-    what: "Finds a ConfigMap, Secret or key that a mounted volume, `env` or `envFrom` requires and that does not exist. \
-        Files cannot show that an object is missing, so that takes `audit`, `check --cluster`, or the chart's option for \
-        admission. Keys are seen by `check` and `audit` only.",
-    why: "One missing key blocks its whole volume. The Pod is accepted, and then waits in `ContainerCreating` or \
-        `CreateContainerConfigError`.",
-    bad: "\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: conf}
-data: {web.conf: ''}
----
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: conf, mountPath: /etc/web}]}
-  volumes:
-    - {name: conf, configMap: {name: conf, items: [{key: web.cfg, path: web.conf}]}}
-",
-    good: "\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: conf}
-data: {web.conf: ''}
----
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: conf, mountPath: /etc/web}]}
-  volumes:
-    - {name: conf, configMap: {name: conf, items: [{key: web.conf, path: web.conf}]}}
-",
-    fix: "None. It is never denied by default, because the object may be applied a moment after the Pod.",
-    check,
-};
+pub const CHECK: Check = Check::Look(check);
 
-fn check<'p>(model: &Model<'p>, run: &mut Run) {
+const NO_OBJECT: Case = Case::fault("missing-reference/object");
+const NO_KEY: Case = Case::fault("missing-reference/key");
+
+fn check<'p>(model: &Model<'p>, run: &mut Run<'_>) {
     let mut reported = HashSet::new();
     // Reports the first need for each object and key. `needer` gives what needs it, and the pointer to that.
     let mut require =
@@ -65,12 +25,16 @@ fn check<'p>(model: &Model<'p>, run: &mut Run) {
             };
             if reported.insert((kind, &**name, lacking.map(|key| &**key))) {
                 let (needer, pointer) = needer();
-                let message = match lacking {
-                    Some(key) => format!("{needer} needs key {key:?}, which {kind} {name:?} lacks"),
-                    None => format!("{needer} needs {kind} {name:?}, which does not exist"),
+                let object = About::name(kind.into()).and(name);
+                let (case, about, message) = match lacking {
+                    Some(key) => {
+                        (NO_KEY, object.and(key), format!("{needer} needs key {key:?}, which {kind} {name:?} lacks"))
+                    }
+                    None => (NO_OBJECT, object, format!("{needer} needs {kind} {name:?}, which does not exist")),
                 };
                 run.report(
-                    Severity::Risk,
+                    case,
+                    about,
                     pointer,
                     message,
                     "the Pod cannot start until it is there: create it, or set optional: true",
@@ -80,7 +44,7 @@ fn check<'p>(model: &Model<'p>, run: &mut Run) {
 
     // The kubelet never sets up a volume that no container mounts.
     for (_, volume, projection) in model.pod.projections().filter(|(_, volume, _)| volume.mounted) {
-        for (at, source) in projection.sources.iter().enumerate().filter(|(_, source)| source.optional != Some(true)) {
+        for (at, source) in projection.sources.indexed().filter(|(_, source)| source.optional != Some(true)) {
             let Some(kind) = source.kind.data() else { continue };
             let needer = |field: String| (format!("volume {:?}", volume.name), volume.entry_pointer(at) + &field);
             require(kind, &source.name, None, &|| needer(String::new()));

@@ -1,76 +1,33 @@
 use std::cell::LazyCell;
 
-use super::Rule;
+use crate::engine::case::{About, Case};
 use crate::engine::model::api_token::ApiVolume;
 use crate::engine::model::nesting::{self, Nest};
 use crate::engine::model::{File, Model};
+use crate::engine::path;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{Container, Content, Mount, Mounting, Projection, Quoted, VolumeType};
-use crate::engine::{Severity, path};
+use crate::engine::view::{Container, Content, Mount, Mounting, Projection, Quoted, VolumeIndex, VolumeType};
 
-pub const RULE: Rule = Rule {
-    id: "path-collision",
-    summary: "two things at one path, or a mount that cannot be made",
-    at_safe: "warn",
-    at_strict: "deny where certain",
-    what: "Finds:
+pub const CHECK: Check = Check::Look(check);
 
-- two sources of a volume that write one path, or a file where another needs a folder;
-- two mounts at one path that no projected volume can join;
-- a mount that hides files of the volume that it lies in;
-- a mount that cannot be made inside a read-only one: a single file inside a ConfigMap or Secret mount, or the API \
-token under a Secret at `/run/secrets`.
-
-A clash between keys needs the objects, so only `check` and `audit` see it. A clash with an optional source, hidden \
-files, and the case of `/run`, which depends on the image, are warnings at `strict` too.",
-    why: "Of two sources the last wins, silently. A mount that cannot be made leaves the container failing to start, \
-        with a runtime error that names neither volume.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - name: web
-      image: web
-      volumeMounts:
-        - {name: conf, mountPath: /etc/web}
-        - {name: theme, mountPath: /etc/web/style.css, subPath: style.css}
-  volumes:
-    - {name: conf, configMap: {name: conf}}
-    - {name: theme, configMap: {name: theme}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: conf, mountPath: /etc/web}]}
-  volumes:
-    - name: conf
-      projected:
-        sources:
-          - configMap: {name: conf}
-          - configMap: {name: theme, items: [{key: style.css, path: style.css}]}
-",
-    fix: "None: only the author knows which file should be where.",
-    check,
-};
+const SAME_FILE: Case = Case::fault("path-collision/same-file").denied_at_strict();
+const SAME_MOUNT: Case = Case::fault("path-collision/same-mount").denied_at_strict();
+const IMPOSSIBLE: Case = Case::fault("path-collision/inside-read-only").denied_at_strict();
+const HIDES_FILE: Case = Case::risk("path-collision/hides-file");
+const RUN_LINK: Case = Case::risk("path-collision/run-link");
 
 /// From this version on, the API server itself warns of items whose paths overlap.
 const API_WARNS_FROM: u32 = 32;
 
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
     in_volumes(model, run);
     between_mounts(model, run);
 }
 
-fn in_volumes(model: &Model<'_>, run: &mut Run) {
+fn in_volumes(model: &Model<'_>, run: &mut Run<'_>) {
     let context = model.context;
-    let api_warns = context.stage.is_admission() && context.facts.minor_version().is_none_or(|it| it >= API_WARNS_FROM);
+    let api_warns = run.pass.at_admission && context.facts.minor_version().is_none_or(|minor| minor >= API_WARNS_FROM);
     for (index, volume, projection) in model.pod.projections().filter(|(_, volume, _)| volume.mounted) {
         let clashes = model.listing(index).clashes().filter(|&(a, b)| !is_repeat(projection, a, b));
         // An optional source that overrides another is a way to layer configuration.
@@ -78,8 +35,8 @@ fn in_volumes(model: &Model<'_>, run: &mut Run) {
             [files.0, files.1].iter().all(|file| projection.sources[file.source].optional != Some(true))
         };
         let Some(files @ (first, second)) = clashes.min_by_key(|files| !is_certain(files)) else { continue };
-        let severity = if is_certain(&files) { Severity::Fault } else { Severity::Risk };
-        if api_warns && first.item.is_some() && second.item.is_some() && !run.denies(severity) {
+        let case = if is_certain(&files) { SAME_FILE } else { SAME_FILE.in_doubt() };
+        if api_warns && first.item.is_some() && second.item.is_some() && !run.denies(case) {
             continue;
         }
         let origin = |file: &File<'_>| {
@@ -91,7 +48,13 @@ fn in_volumes(model: &Model<'_>, run: &mut Run) {
             true => format!("volume {:?}: {one} and {other} both write {at:?}, and the last wins", volume.name),
             false => format!("volume {:?}: {one} writes a file {at:?}, where {other} needs a folder", volume.name),
         };
-        run.report(severity, volume.entry_pointer(second.source), message, "give one of them another path in items");
+        run.report(
+            case,
+            About::volume(volume).and(&first.path),
+            volume.entry_pointer(second.source),
+            message,
+            "give one of them another path in items",
+        );
     }
 }
 
@@ -105,21 +68,22 @@ fn is_repeat(projection: &Projection<'_>, a: &File<'_>, b: &File<'_>) -> bool {
     a.path == b.path && identity(a).is_some_and(|first| Some(first) == identity(b))
 }
 
-fn between_mounts(model: &Model<'_>, run: &mut Run) {
+fn between_mounts(model: &Model<'_>, run: &mut Run<'_>) {
     let pod = model.pod;
     let api_volume = LazyCell::new(|| ApiVolume::find(pod).map(|api| api.volume));
     let written = LazyCell::new(|| {
-        let mut written = vec![false; pod.volumes.len()];
-        pod.mounts().filter(Mounting::is_writable).for_each(|it| written[it.volume_index] = true);
+        let mut written = pod.volumes.map(|_| false);
+        pod.mounts().filter(Mounting::is_writable).for_each(|mounting| written[mounting.volume_index] = true);
         written
     });
-    for (index, container) in pod.containers.iter().enumerate() {
+    for (index, container) in pod.containers.indexed() {
         let mut reported_twins = None;
         for &Nest { inner, outer: outer_index } in model.nests(index) {
             let (inner, outer) = (&container.mounts[inner], &container.mounts[outer_index]);
             let Some(rest) = path::within(&inner.path, &outer.path) else { continue };
-            let joinable =
-                |mount| pod.volume_of(mount).is_none_or(|it| it.projection().is_some()) && mount.volume != *api_volume;
+            let joinable = |mount| {
+                pod.volume_of(mount).is_none_or(|volume| volume.projection().is_some()) && mount.volume != *api_volume
+            };
             if !rest.is_empty() {
                 inside(model, run, container, inner, outer, rest, |volume| written[volume]);
             } else if !(joinable(inner) && joinable(outer)) && reported_twins.replace(outer_index) != Some(outer_index)
@@ -128,7 +92,13 @@ fn between_mounts(model: &Model<'_>, run: &mut Run) {
                 let message =
                     format!("container {name:?} mounts volumes {:?} and {:?} at {path:?}", outer.name, inner.name);
                 let pointer = container.mount_pointer(inner, "/mountPath");
-                let finding = run.report(Severity::Fault, pointer, message, "only one can be there: move the other");
+                let finding = run.report(
+                    SAME_MOUNT,
+                    About::container(container).and(&inner.name),
+                    pointer,
+                    message,
+                    "only one can be there: move the other",
+                );
                 finding.api_refuses = inner.written_path == outer.written_path;
             }
         }
@@ -139,16 +109,17 @@ fn between_mounts(model: &Model<'_>, run: &mut Run) {
 /// Checks a mount at `rest` inside another.
 fn inside(
     model: &Model<'_>,
-    run: &mut Run,
+    run: &mut Run<'_>,
     container: &Container<'_>,
     inner: &Mount<'_>,
     outer: &Mount<'_>,
     rest: &str,
-    is_written: impl Fn(usize) -> bool,
+    is_written: impl Fn(VolumeIndex) -> bool,
 ) {
     let Some(index) = outer.volume else { return };
     let (volume, listing) = (&model.pod.volumes[index], model.listing(index));
     let pointer = || container.mount_pointer(inner, "/mountPath");
+    let about = || About::container(container).and_volume(volume).and(&inner.name);
     let impossible = match (volume.projection(), outer.inner_path()) {
         // The kubelet makes a folder for every nested mount, and a file cannot be mounted on a folder.
         (Some(_), Some(sub_path)) if sub_path.is_empty() => is_file(model, inner),
@@ -163,7 +134,8 @@ fn inside(
             container.name, inner.path, outer.name
         );
         run.report(
-            Severity::Fault,
+            IMPOSSIBLE,
+            about(),
             pointer(),
             message,
             "mount it elsewhere, or make both sources of one projected volume",
@@ -176,7 +148,13 @@ fn inside(
             Quoted(&file.path),
             outer.name
         );
-        run.report(Severity::Risk, pointer(), message, "mount it elsewhere, or give the file another path in items");
+        run.report(
+            HIDES_FILE,
+            about(),
+            pointer(),
+            message,
+            "mount it elsewhere, or give the file another path in items",
+        );
     }
 }
 
@@ -192,7 +170,7 @@ fn is_file(model: &Model<'_>, mount: &Mount<'_>) -> bool {
 }
 
 /// The kubelet compares paths as written, so it makes no folder for a mount that is nested only through the image's link.
-fn through_run_link(model: &Model<'_>, run: &mut Run, container: &Container<'_>) {
+fn through_run_link(model: &Model<'_>, run: &mut Run<'_>, container: &Container<'_>) {
     if !container.mounts.iter().any(|mount| path::within(&mount.path, "/run").is_some()) {
         return;
     }
@@ -206,7 +184,13 @@ fn through_run_link(model: &Model<'_>, run: &mut Run, container: &Container<'_>)
                 container.name, inner.path, outer.name
             );
             let help = "mount that volume in a subfolder, such as /run/secrets/app";
-            run.report(Severity::Risk, container.mount_pointer(outer, "/mountPath"), message, help);
+            run.report(
+                RUN_LINK,
+                About::container(container).and(&outer.name),
+                container.mount_pointer(outer, "/mountPath"),
+                message,
+                help,
+            );
         }
     }
 }

@@ -1,67 +1,27 @@
+mod ledger;
+mod sources;
+
 use std::collections::{HashMap, HashSet};
 
-use super::{Rule, some_quoted};
+use self::ledger::{Ledger, NAME_PREFIX, SPARE_ITEMS};
+use self::sources::{Member, Refusal};
+use super::some_quoted;
 use crate::engine::annotations::{self, Request};
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
-use crate::engine::model::merge::{Member, Refusal};
-use crate::engine::model::merger::{Merger, NAME_PREFIX, SPARE_ITEMS};
+use crate::engine::path;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{Mount, Quoted, Source, annotation_pointer};
-use crate::engine::{Severity, path};
+use crate::engine::view::{ContainerIndex, Indexed, Mount, MountIndex, Quoted, Source, annotation_pointer};
 
-pub const RULE: Rule = Rule {
-    id: "projected-merge",
-    summary: "mounts that belong in one projected volume",
-    at_safe: "fix or warn",
-    at_strict: "fix or warn",
-    what: "Finds ConfigMap, Secret, downward API and projected mounts of one container that belong together:
+pub const CHECK: Check = Check::Merge { check, unsettled: UNSETTLED };
 
-1. Mounts at the same path.
-2. At `strict`, one mount inside another.
-3. Volumes that the Pod asks to gather. With the annotation `volwarden/project: \"/etc/envoy: conf, tls=certs\"`, \
-volumes `conf` and `tls` become one at `/etc/envoy`, with the files of `tls` under `certs/`, in each container that \
-mounts them all. `;` separates several requests.",
-    why: "Kubernetes refuses two mounts at one path, or lets one hide the other if the paths are spelt differently. A \
-        projected volume puts their files side by side, and refreshes them together.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - name: web
-      image: web
-      volumeMounts: [{name: conf, mountPath: /etc/web}, {name: theme, mountPath: /etc/web}]
-  volumes:
-    - {name: conf, configMap: {name: conf}}
-    - {name: theme, configMap: {name: theme, items: [{key: style, path: style.css}]}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: conf, mountPath: /etc/web}]}
-  volumes:
-    - name: conf
-      projected:
-        sources:
-          - configMap: {name: conf}
-          - configMap: {name: theme, items: [{key: style, path: style.css}]}
-",
-    fix: "The container gets a new volume, `merged-NAME`, and originals that nothing mounts any more are dropped. Every \
-file keeps its mode, its `optional` and, unless the annotation moves it, its path. No container gains a file from a \
-volume that it did not mount.
-
-The kubelet lets the last source win a shared name, silently, and admission cannot see keys. So at most one source may \
-lack `items`, and it goes first, unless the annotation asks for the merge or `check` knows the keys. Nothing is merged \
-through a `subPath`, with a field that volwarden does not know, where paths clash, where modes cannot be kept, or where \
-a mount that stays inside the new volume would hide its files. The warning says what would allow the merge.",
-    check,
-};
+const SAME_PATH: Case = Case::fault("projected-merge/same-path").refused_by_api();
+const HIDDEN: Case = Case::risk("projected-merge/hidden");
+const NESTED: Case = Case::risk("projected-merge/nested");
+const REQUESTED: Case = Case::risk("projected-merge/requested");
+const BAD_REQUEST: Case = Case::risk("projected-merge/annotation");
+const UNSETTLED: Case = Case::risk("projected-merge/unsettled").never_denied();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -71,7 +31,7 @@ enum Form {
 }
 
 /// One form at a time: after a change the rule runs again, on the result.
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
     for form in [on_request, same_path, nested] {
         if !run.has_changes() {
             form(model, run);
@@ -79,31 +39,32 @@ fn check(model: &Model<'_>, run: &mut Run) {
     }
 }
 
-fn on_request(model: &Model<'_>, run: &mut Run) {
+fn on_request(model: &Model<'_>, run: &mut Run<'_>) {
     let Some(annotation) = model.pod.annotation(annotations::PROJECT) else { return };
-    let complain = |run: &mut Run, problem: String, help: &'static str| {
+    let complain = |run: &mut Run<'_>, problem: String, help: &'static str| {
         let message = format!("annotation {}: {problem}", annotations::PROJECT);
-        run.report(Severity::Risk, annotation_pointer(annotations::PROJECT), message, help);
+        run.report(BAD_REQUEST, About::pod(), annotation_pointer(annotations::PROJECT), message, help);
     };
     let requests = match annotations::requests(annotation) {
         Ok(requests) => requests,
         Err(problem) => return complain(run, problem, "write it as \"/etc/app: volume, other=subfolder\""),
     };
-    let mut merger = Merger::new(model);
+    let mut ledger = Ledger::new(model);
     let mut met = vec![false; requests.len()];
-    for (container, owner) in model.pod.containers.iter().enumerate() {
-        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-        owner.mounts.iter().enumerate().for_each(|(index, mount)| by_name.entry(&mount.name).or_default().push(index));
+    for (container, owner) in model.pod.containers.indexed() {
+        let mut by_name: HashMap<&str, Vec<MountIndex>> = HashMap::new();
+        owner.mounts.indexed().for_each(|(index, mount)| by_name.entry(&mount.name).or_default().push(index));
         // A folder can hold only one volume, and a mount can move only once.
         let mut filled = Vec::new();
         for (request, met) in requests.iter().zip(&mut met) {
             let mut merged = owner.mounts.iter().filter(|mount| mount.name.starts_with(NAME_PREFIX));
-            let is_filled = filled.contains(&&request.folder) || merged.clone().any(|it| *it.path == *request.folder);
-            if let Some(members) = requested_members(&merger, container, request, &by_name).filter(|_| !is_filled) {
+            let is_filled =
+                filled.contains(&&request.folder) || merged.clone().any(|mount| *mount.path == *request.folder);
+            if !is_filled && let Some(members) = requested_members(&ledger, container, request, &by_name) {
                 *met = true;
                 filled.push(&request.folder);
                 request.volumes.iter().for_each(|(name, _)| drop(by_name.remove(name)));
-                merge(&mut merger, run, container, &request.folder, &members, Form::Requested);
+                merge(&mut ledger, run, container, &request.folder, &members, Form::Requested);
             }
             // An earlier call has met it, and at `strict` may have merged the result into the volume around it.
             *met |= merged.any(|mount| path::within(&request.folder, &mount.path).is_some());
@@ -118,54 +79,54 @@ fn on_request(model: &Model<'_>, run: &mut Run) {
 
 /// The container's mounts of the requested volumes, if it has them all.
 fn requested_members<'s, 'p: 's>(
-    merger: &Merger<'_, 'p>,
-    container: usize,
+    ledger: &Ledger<'_, 'p>,
+    container: ContainerIndex,
     request: &'s Request<'_>,
-    by_name: &HashMap<&str, Vec<usize>>,
+    by_name: &HashMap<&str, Vec<MountIndex>>,
 ) -> Option<Vec<Member<'s>>> {
-    let mounts = &merger.model.pod.containers[container].mounts;
+    let mounts = &ledger.model.pod.containers[container].mounts;
     // Of several mounts of one volume, a whole one that is already in place is the best to take.
     let rank =
-        |&index: &usize| (!mounts[index].is_whole(), path::within(&mounts[index].path, &request.folder).is_none());
+        |&index: &MountIndex| (!mounts[index].is_whole(), path::within(&mounts[index].path, &request.folder).is_none());
     let best = |name| by_name.get(name)?.iter().copied().min_by_key(rank);
-    request.volumes.iter().map(|(name, subfolder)| merger.member(container, best(name)?, subfolder)).collect()
+    request.volumes.iter().map(|(name, subfolder)| ledger.member(container, best(name)?, subfolder)).collect()
 }
 
-fn same_path(model: &Model<'_>, run: &mut Run) {
-    let mut merger = None;
-    for (container, owner) in model.pod.containers.iter().enumerate() {
-        let path = |mount: usize| &owner.mounts[mount].path;
+fn same_path(model: &Model<'_>, run: &mut Run<'_>) {
+    let mut ledger = None;
+    for (container, owner) in model.pod.containers.indexed() {
+        let path = |mount: MountIndex| &owner.mounts[mount].path;
         let twins: Vec<_> = model.nests(container).iter().filter(|nest| path(nest.inner) == path(nest.outer)).collect();
         for group in twins.chunk_by(|a, b| a.outer == b.outer) {
-            let merger = merger.get_or_insert_with(|| Merger::new(model));
+            let ledger = ledger.get_or_insert_with(|| Ledger::new(model));
             let mounts = [group[0].outer].into_iter().chain(group.iter().map(|nest| nest.inner));
             // With a volume of another type among them, it is for `path-collision` to report.
-            if let Some(members) = mounts.map(|mount| merger.member(container, mount, "")).collect::<Option<Vec<_>>>() {
-                merge(merger, run, container, path(group[0].outer), &members, Form::SamePath);
+            if let Some(members) = mounts.map(|mount| ledger.member(container, mount, "")).collect::<Option<Vec<_>>>() {
+                merge(ledger, run, container, path(group[0].outer), &members, Form::SamePath);
             }
         }
     }
 }
 
-fn nested(model: &Model<'_>, run: &mut Run) {
-    let mut merger = None;
-    let containers = model.pod.containers.iter().enumerate();
-    let strict = run.is_strict();
+fn nested(model: &Model<'_>, run: &mut Run<'_>) {
+    let mut ledger = None;
+    let containers = model.pod.containers.indexed();
+    let strict = run.permit().is_thorough;
     for (container, owner) in containers.filter(|&(container, _)| strict && !model.nests(container).is_empty()) {
-        let merger = merger.get_or_insert_with(|| Merger::new(model));
+        let ledger = ledger.get_or_insert_with(|| Ledger::new(model));
         let (mounts, nests) = (&owner.mounts, model.nests(container));
         // A mount that shares its path is hidden or hides, so its files must not join others.
-        let mut eligible: Vec<bool> = mounts.iter().map(Mount::is_whole).collect();
+        let mut eligible: Indexed<MountIndex, bool> = mounts.map(Mount::is_whole);
         for nest in nests.iter().filter(|nest| mounts[nest.inner].path == mounts[nest.outer].path) {
             (eligible[nest.inner], eligible[nest.outer]) = (false, false);
         }
-        let mut root_of: Vec<usize> = (0..mounts.len()).collect();
-        let mut groups: Vec<Vec<Member<'_>>> = mounts.iter().map(|_| Vec::new()).collect();
+        let mut root_of: Indexed<MountIndex, MountIndex> = mounts.indices().collect();
+        let mut groups: Indexed<MountIndex, Vec<Member<'_>>> = mounts.map(|_| Vec::new());
         for nest in nests.iter().filter(|nest| eligible[nest.inner] && eligible[nest.outer]) {
             let root = root_of[nest.outer];
             let subfolder = path::within(&mounts[nest.inner].path, &mounts[root].path).unwrap_or_default();
             let (Some(outer), Some(inner)) =
-                (merger.member(container, root, ""), merger.member(container, nest.inner, subfolder))
+                (ledger.member(container, root, ""), ledger.member(container, nest.inner, subfolder))
             else {
                 continue;
             };
@@ -174,41 +135,48 @@ fn nested(model: &Model<'_>, run: &mut Run) {
                 continue;
             }
             if inner.projection.sources.iter().any(Source::is_unlisted) {
-                merge(merger, run, container, &mounts[root].path, &[outer, inner], Form::Nested);
+                merge(ledger, run, container, &mounts[root].path, &[outer, inner], Form::Nested);
             } else {
                 root_of[nest.inner] = root;
                 let group = &mut groups[root];
                 group.extend(group.is_empty().then_some(outer).into_iter().chain([inner]));
             }
         }
-        for (root, members) in groups.iter().enumerate().filter(|(_, members)| !members.is_empty()) {
-            merge(merger, run, container, &mounts[root].path, members, Form::Nested);
+        for (root, members) in groups.indexed().filter(|(_, members)| !members.is_empty()) {
+            merge(ledger, run, container, &mounts[root].path, members, Form::Nested);
         }
     }
 }
 
 /// Merges the members at `folder`, or reports what keeps them apart.
 fn merge(
-    merger: &mut Merger<'_, '_>,
-    run: &mut Run,
-    container: usize,
+    ledger: &mut Ledger<'_, '_>,
+    run: &mut Run<'_>,
+    container: ContainerIndex,
     folder: &str,
     members: &[Member<'_>],
     form: Form,
 ) {
-    let owner = &merger.model.pod.containers[container];
+    let owner = &ledger.model.pod.containers[container];
     let Some((first, rest)) = members.split_first() else { return };
     let pointer = owner.mount_pointer(rest.first().unwrap_or(first).mount, "/mountPath");
     let volumes = some_quoted(members.iter().map(|member| &member.volume.name));
     let mut spellings = HashSet::new();
     let api_refuses = !members.iter().all(|member| spellings.insert(&*member.mount.written_path));
+    let case = match form {
+        Form::SamePath if api_refuses => SAME_PATH,
+        Form::SamePath => HIDDEN,
+        Form::Nested => NESTED,
+        Form::Requested => REQUESTED,
+    };
+    let about = About::container(owner).and(folder.trim_start_matches('/'));
     let (owner, at) = (&owner.name, Quoted(folder));
 
-    let finding = match merger.plan(container, folder, members, form == Form::Requested) {
+    let finding = match ledger.plan(container, folder, members, form == Form::Requested) {
         Ok(plan) if run.may_fix() => {
-            let (name, changes) = merger.changes(container, folder, members, plan);
+            let (name, changes) = ledger.changes(container, folder, members, plan);
             let message = format!("volumes {volumes} of container {owner:?} -> projected volume {name:?} at {at:?}");
-            run.fix(pointer, message, "make them sources of one projected volume", changes)
+            run.fix(case, about, pointer, message, "make them sources of one projected volume", changes)
         }
         planned => {
             let state = match form {
@@ -218,7 +186,7 @@ fn merge(
                 Form::Requested => format!("are not gathered at {at:?}"),
             };
             let help = planned.err().map_or_else(|| "make them sources of one projected volume".into(), way_out);
-            run.report(Severity::Risk, pointer, format!("volumes {volumes} of container {owner:?} {state}"), help)
+            run.report(case, about, pointer, format!("volumes {volumes} of container {owner:?} {state}"), help)
         }
     };
     finding.api_refuses = api_refuses;

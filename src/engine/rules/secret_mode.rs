@@ -1,84 +1,32 @@
-use super::Rule;
+use crate::engine::access::group::{Blocker, Offer};
+use crate::engine::access::obstacles::{Certain, Obstacles, Possible};
+use crate::engine::access::{OpenSecret, Plan};
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
-use crate::engine::model::offer::{self, Blocker, Offer};
-use crate::engine::model::readers::{Certain, Obstacles, Possible};
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{Change, Place, Projection, SourceKind, Volume};
-use crate::engine::{Mode, Severity, annotations};
+use crate::engine::view::{Change, Place, Projection, SourceIndex, SourceKind, VolumeIndex};
+use crate::engine::{Mode, annotations};
 
-pub const RULE: Rule = Rule {
-    id: "secret-mode",
-    summary: "a secret file that any user can read",
-    at_safe: "fix or warn",
-    at_strict: "fix or deny",
-    what: "Finds files of a Secret, mounted directly or through a projected volume, whose mode lets \"other\" read. \
-        That is every Secret mounted with the default mode, 0644. `safe` passes over a volume that nothing mounts. It does not apply on Windows.",
-    why: "Every process in the container can read such a file, whichever user it runs as, and programs such as \
-        PostgreSQL refuse a key that is this open.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  securityContext: {runAsUser: 1000, runAsGroup: 1000}
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: tls, mountPath: /certs}]}
-  volumes:
-    - {name: tls, secret: {secretName: tls}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
-  containers:
-    - {name: web, image: web, volumeMounts: [{name: tls, mountPath: /certs}]}
-  volumes:
-    - {name: tls, secret: {secretName: tls, defaultMode: 0640}}
-",
-    fix: "The file loses the bits that the policy's `secretMode` lacks, and keeps execute where it keeps read: 0644 \
-becomes 0640, and 0755 becomes 0750. No mode is widened. `fs-group` adds an fsGroup where a reader needs one.
+pub const CHECK: Check = Check::Access(check);
 
-A file's readers are the containers that mount it, and those that share a writable volume with one of them, because a \
-copy inherits the mode. `safe` closes a file only if all of these hold:
+const OPEN: Case = Case::risk("secret-mode/open").denied_at_strict();
 
-- No reader can switch user, which drops the fsGroup, unless it is known to end in that group. A container cannot \
-switch if it is not root, or lacks `SETGID` and is not privileged. The annotation `volwarden/fs-group` and the \
-policy's `fsGroup.images` say which group a process ends in.
-- No copy can reach readers that the Pod does not show: through a writable hostPath, a shared NFS volume, or a root \
-container that can `chown` it in a shared volume.
-- The Pod has, or can be given, the fsGroup that its readers need.
-
-`strict` assumes the first two, says so in its warning, and denies the Pod where the third fails.",
-    check,
-};
-
-fn check(model: &Model<'_>, run: &mut Run) {
-    let pod = model.pod;
-    let open_volumes: Vec<_> = open_volumes(model, run).collect();
-    if open_volumes.is_empty() {
-        return;
-    }
-    let added_group = run.pending_fs_group();
-    let obstacles = model.obstacles(added_group.or(pod.fs_group()));
-    let before = model.obstacles(pod.fs_group());
-    let mut waiting =
-        open_volumes.iter().map(|&(index, ..)| index).filter(|&it| obstacles[it].await_group(run.level)).peekable();
-    let offer = waiting.peek().is_some().then(|| offer::offer(model, run.level, waiting));
+fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
+    let added_group = plan.new_group.as_ref().map(|(offer, _)| offer.group);
     let limit = model.context.policy.secret_mode.0;
 
-    for (index, volume, projection) in open_volumes {
+    for &OpenSecret { volume: index, closes, before, after } in &plan.secrets {
+        let volume = &model.pod.volumes[index];
+        let Some(projection) = volume.projection() else { continue };
         let changes = closing(projection, limit);
         let pointer = changes.first().map_or(Place::Default, |&(place, _)| place).pointer(volume);
         let open = model.listing(index).classes.iter().find(|class| class.is_open_secret());
         let open = open.map_or(projection.default_mode, |class| class.mode);
         let closed = open.narrowed(limit);
-        if run.may_fix() && obstacles[index].allow_closing(run.level) {
+        if closes {
             let name = &volume.name;
-            let mut message = match (added_group, before[index].certain) {
+            let mut message = match (added_group, before.certain) {
                 (Some(group), Some(Certain::NeedsFsGroup(reader))) => {
                     let reader = model.container_name(reader);
                     format!(
@@ -87,40 +35,29 @@ fn check(model: &Model<'_>, run: &mut Run) {
                 }
                 _ => format!("volume {name:?}: {open} -> {closed}"),
             };
-            message.extend(obstacles[index].possible.map(|possible| assumption(model, possible)));
+            message.extend(after.possible.map(|possible| assumption(model, possible)));
             let changes = changes.into_iter().map(|(place, mode)| Change::Mode { volume: index, place, mode });
-            run.fix(pointer, message, "set this mode on the volume, or any user can read the secret", changes);
+            run.fix(
+                OPEN,
+                About::volume(volume),
+                pointer,
+                message,
+                "set this mode on the volume, or any user can read the secret",
+                changes,
+            );
         } else {
             let message = format!("volume {:?}: mode {open} lets any user read the secret", volume.name);
-            let (severity, help) = way_out(model, run, obstacles[index], offer.as_ref(), closed);
-            run.report(severity, pointer, message, help);
+            let (case, help) = way_out(model, run, after, plan.awaited_offer.as_ref(), closed);
+            run.report(case, About::volume(volume), pointer, message, help);
         }
     }
-}
-
-/// The volumes with secret files that any user can read.
-fn open_volumes<'p>(model: &Model<'p>, run: &Run) -> impl Iterator<Item = (usize, &'p Volume<'p>, &'p Projection<'p>)> {
-    model.pod.projections().filter(|&(index, volume, projection)| {
-        // An unmounted volume has no files, until an ephemeral container mounts it.
-        (volume.mounted || run.is_strict())
-            && !model.pod.on_windows
-            && model.listing(index).classes.iter().any(|class| class.is_open_secret())
-            // Overwriting a mode that the API would refuse would hide the API's error.
-            && projection.modes_are_valid()
-    })
-}
-
-/// The volumes that only the lack of an fsGroup keeps open.
-pub(super) fn waiting_for_group(model: &Model<'_>, run: &Run) -> Vec<usize> {
-    let awaits_group = |&index: &usize| model.obstacles(None)[index].await_group(run.level);
-    open_volumes(model, run).map(|(index, ..)| index).filter(awaits_group).collect()
 }
 
 /// The modes to write so that the secret files close, and as few others as can be.
 fn closing(projection: &Projection<'_>, limit: Mode) -> Vec<(Place, Mode)> {
     let default = projection.default_mode;
-    let is_secret = |source: usize| projection.sources[source].kind == SourceKind::Secret;
-    let sources = 0..projection.sources.len();
+    let is_secret = |source: SourceIndex| projection.sources[source].kind == SourceKind::Secret;
+    let sources = projection.sources.indices();
     let must_use_default = sources.clone().any(|source| is_secret(source) && projection.sources[source].is_unlisted());
     let may_use_default = sources.clone().all(is_secret) && projection.items().any(|(.., item)| item.mode.is_none());
     let closes_default = default.others_read() && (must_use_default || may_use_default);
@@ -150,14 +87,15 @@ pub(super) fn assumption(model: &Model<'_>, possible: Possible) -> String {
 
 fn way_out(
     model: &Model<'_>,
-    run: &Run,
+    run: &Run<'_>,
     obstacles: Obstacles,
     offer: Option<&Result<Offer, Blocker>>,
     closed: Mode,
-) -> (Severity, String) {
+) -> (Case, String) {
     let name = |container| model.container_name(container);
-    let volume_name = |volume: usize| &model.pod.volumes[volume].name;
-    let help = match (obstacles.possible.filter(|_| !obstacles.tolerated(run.level)), obstacles.certain, offer) {
+    let volume_name = |volume: VolumeIndex| &model.pod.volumes[volume].name;
+    let help = match (obstacles.possible.filter(|_| !obstacles.tolerated(run.pass.is_strict)), obstacles.certain, offer)
+    {
         (Some(Possible::MaySwitch(container)), ..) => format!(
             "{closed} could lock out container {:?} if it starts as root and switches user: \
              set runAsNonRoot: true, or annotate {} with the group that it ends in",
@@ -186,12 +124,12 @@ fn way_out(
         (None, Some(Certain::NeedsFsGroup(reader)), Some(Err(blocker))) => {
             let help =
                 format!("with {closed}, container {:?} needs an fsGroup, {}", name(reader), blocker.describe(model));
-            return (blocker.severity(model), help);
+            return (if blocker.may_pass(model) { OPEN.never_denied() } else { OPEN }, help);
         }
         (None, Some(Certain::NeedsFsGroup(_)), Some(Ok(offer))) => {
             format!("set mode {closed} and fsGroup: {}", offer.group)
         }
         (None, ..) => format!("set mode {closed}"),
     };
-    (Severity::Fault, help)
+    (OPEN, help)
 }

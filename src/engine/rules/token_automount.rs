@@ -1,56 +1,18 @@
-use super::{Rule, RuleId};
+use super::RuleId;
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
 use crate::engine::model::api_token::{self, ApiVolume, TOKEN_FOLDER};
+use crate::engine::phases::Check;
 use crate::engine::policy::Setting;
-use crate::engine::run::{Purpose, Run};
-use crate::engine::view::{Change, Pod, Quoted};
-use crate::engine::{Context, Grantee, Severity, Stage, annotations};
+use crate::engine::run::Run;
+use crate::engine::view::{Change, Pod, Quoted, VolumeIndex};
+use crate::engine::{Context, Grantee, annotations};
 
-pub const RULE: Rule = Rule {
-    id: "token-automount",
-    summary: "an API token that nothing needs",
-    at_safe: "fix",
-    at_strict: "fix",
-    what: "Finds a Pod that is given its ServiceAccount's API token although RBAC grants the account nothing and the Pod \
-        shows no reader of it. `safe` looks only at the `default` ServiceAccount, `strict` at all. Binding a `default` \
-        account later draws a warning, and `volwarden audit` names the Pods that need a restart.",
-    why: "Kubernetes mounts a token into every container. Whoever breaks into one can use it to call the API server, and \
-        gains every right that the account is given later.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  containers:
-    - {name: web, image: web}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: web}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: web, image: web}
-",
-    fix:
-        "It sets `automountServiceAccountToken: false`. `safe` then takes out only the token, and leaves `ca.crt` and \
-`namespace`, which libraries read; `strict` takes out the whole volume. A Pod's own token projections stay.
+pub const CHECK: Check = Check::Repair(check);
 
-This is the one fix that rests on inference, so the token stays wherever there is doubt:
-
-- The Pod or its ServiceAccount says `automountServiceAccountToken: true`.
-- A binding gives the account, as account, user or group, more than every account has. One such binding of \
-`system:authenticated`, in any namespace, therefore keeps every token; OpenShift has several.
-- The Pod carries the marks of Consul, Kuma, Linkerd, Dapr, Argo Workflows or Istio's first-party tokens; an \
-annotation, image, variable, argument, probe or hook names Vault, the token or its folder; or a container mounts \
-the token's volume elsewhere. If a later webhook adds such a mark, the token is put back.
-- volwarden's view of ServiceAccounts and bindings is incomplete or stale.
-
-`check --fix` writes the field only at `strict`, because in a manifest it removes `ca.crt` and `namespace` too; and, \
-without `--cluster`, only for the `default` account.",
-    check,
-};
+const UNUSED: Case = Case::risk("token-automount/unused");
+const WITHHELD: Case = Case::risk("token-automount/withheld").never_denied();
+const RESTORED: Case = Case::risk("token-automount/restored");
 
 const POINTER: &str = "/spec/automountServiceAccountToken";
 
@@ -75,7 +37,7 @@ const READER_WORDS: [&str; 5] = [
     "service_account_token",
 ];
 
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
     let was_withheld = annotations::was_changed_by(model.pod, RuleId::TokenAutomount);
     match (model.pod.automount, ApiVolume::find(model.pod)) {
         (None, Some(api)) => withhold(model, run, api, was_withheld),
@@ -86,13 +48,13 @@ fn check(model: &Model<'_>, run: &mut Run) {
     }
 }
 
-fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVolume, was_withheld: bool) {
+fn withhold(model: &Model<'_>, run: &mut Run<'_>, ApiVolume { volume, token }: ApiVolume, was_withheld: bool) {
     let (pod, context) = (model.pod, model.context);
     let is_default = pod.account == "default";
-    let applies = match run.purpose {
+    let applies = match run.pass.edits_manifest {
         // A manifest cannot keep the token's companions, and files cannot show that nothing binds an account.
-        Purpose::Mend => run.is_strict() && (is_default || context.stage == Stage::Cluster),
-        Purpose::Review | Purpose::Judge => run.is_strict() || is_default,
+        true => run.pass.is_strict && (is_default || run.pass.sees_cluster),
+        false => run.pass.is_strict || is_default,
     };
     let Some(token) = token.filter(|_| applies) else { return };
     let account = context.facts.account(context.namespace, &pod.account);
@@ -104,17 +66,23 @@ fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVo
     if !run.may_fix() {
         let message = format!("the API token is mounted, but ServiceAccount {:?} has no RBAC grants", pod.account);
         // Where `/mutate` left the token, it may not have known the account yet, which is no ground for a denial.
-        let severity = if was_withheld { Severity::Fault } else { Severity::Risk };
-        run.report(severity, POINTER.into(), message, "set automountServiceAccountToken: false, or true to keep it");
+        let case = if was_withheld { UNUSED.denied_at_strict() } else { UNUSED };
+        run.report(
+            case,
+            About::pod(),
+            POINTER.into(),
+            message,
+            "set automountServiceAccountToken: false, or true to keep it",
+        );
         return;
     }
     let mut changes = vec![Change::Automount(false)];
-    for (container, owner) in pod.containers.iter().enumerate() {
-        for (index, mount) in owner.mounts.iter().enumerate().filter(|(_, mount)| mount.volume == Some(volume)) {
+    for (container, owner) in pod.containers.indexed() {
+        for (index, mount) in owner.mounts.indexed().filter(|(_, mount)| mount.volume == Some(volume)) {
             let removal = Change::RemoveMount { container, mount: index };
-            if run.is_strict() {
+            if run.pass.is_strict {
                 changes.push(removal);
-            } else if context.stage == Stage::Pod && mount.slot.is_none() {
+            } else if run.pass.is_incoming_pod && mount.slot.is_none() {
                 // An earlier webhook added this container, and the API server will no longer give it the mount.
                 changes.extend([
                     removal,
@@ -123,7 +91,7 @@ fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVo
             }
         }
     }
-    changes.push(if run.is_strict() {
+    changes.push(if run.pass.is_strict {
         Change::RemoveVolume(volume)
     } else {
         Change::RemoveSource { volume, source: token }
@@ -133,6 +101,8 @@ fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVo
         pod.account
     );
     run.fix(
+        UNUSED,
+        About::pod(),
         POINTER.into(),
         message,
         "set automountServiceAccountToken to false, or to true if the Pod reads it",
@@ -141,17 +111,17 @@ fn withhold(model: &Model<'_>, run: &mut Run, ApiVolume { volume, token }: ApiVo
 }
 
 /// Looks again at a Pod whose token was withheld: since then a webhook may have added to it, or a binding may have come.
-fn revisit(model: &Model<'_>, run: &mut Run, found: Option<ApiVolume>) {
+fn revisit(model: &Model<'_>, run: &mut Run<'_>, found: Option<ApiVolume>) {
     let (pod, context) = (model.pod, model.context);
     let account = context.facts.account(context.namespace, &pod.account).unwrap_or_default();
     if account.automount == Some(false) {
         return;
     }
-    if context.stage == Stage::Cluster && account.granted {
+    if run.pass.sees_cluster && !run.pass.at_admission && account.granted {
         let message = format!("the API token was withheld, and ServiceAccount {:?} has been bound since", pod.account);
-        run.report(Severity::Advice, POINTER.into(), message, "restart the Pod so that it gets its token");
+        run.report(WITHHELD, About::pod(), POINTER.into(), message, "restart the Pod so that it gets its token");
     }
-    if context.stage != Stage::Pod || !run.may_fix() {
+    if !run.pass.is_incoming_pod || !run.may_fix() {
         return;
     }
     // The API server adds no mounts once the field is false, so containers that came since have none.
@@ -159,13 +129,27 @@ fn revisit(model: &Model<'_>, run: &mut Run, found: Option<ApiVolume>) {
     if shows_reader(pod, found.map(|api| api.volume)) {
         let token = found.map_or_else(|| api_token::automount(pod), |api| vec![api_token::refill(api.volume)]);
         let changes = [Change::Automount(true)].into_iter().chain(token).chain(mounts);
-        run.fix(POINTER.into(), "API token put back, as the Pod now shows a reader of it".into(), "", changes);
+        run.fix(
+            RESTORED,
+            About::pod(),
+            POINTER.into(),
+            "API token put back, as the Pod now shows a reader of it".into(),
+            "",
+            changes,
+        );
     } else if !mounts.is_empty() {
-        run.fix(POINTER.into(), "ca.crt and namespace mounted into the containers that were added".into(), "", mounts);
+        run.fix(
+            RESTORED,
+            About::pod(),
+            POINTER.into(),
+            "ca.crt and namespace mounted into the containers that were added".into(),
+            "",
+            mounts,
+        );
     }
 }
 
-fn shows_reader(pod: &Pod<'_>, api_volume: Option<usize>) -> bool {
+fn shows_reader(pod: &Pod<'_>, api_volume: Option<VolumeIndex>) -> bool {
     // kubectl's copy of the manifest would repeat fields that say nothing about a reader.
     let annotations =
         || pod.annotations().filter(|(key, _)| *key != "kubectl.kubernetes.io/last-applied-configuration");
@@ -215,7 +199,7 @@ pub fn late_binding(grantee: Grantee<'_>, context: &Context<'_>) -> Option<Strin
         format!(
             "{}: running Pods of ServiceAccount \"default\" in {place} may have no API token; \
              restart them to use this binding (`volwarden audit` names them)",
-            RULE.id
+            RuleId::TokenAutomount
         )
     })
 }

@@ -1,45 +1,15 @@
-use super::Rule;
-use crate::engine::Severity;
+use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
 use crate::engine::model::api_token::ApiVolume;
+use crate::engine::phases::Check;
 use crate::engine::run::Run;
 use crate::engine::view::VolumeType;
 
-pub const RULE: Rule = Rule {
-    id: "volume-type",
-    summary: "a volume type that is deprecated, dead or not allowed",
-    at_safe: "warn",
-    at_strict: "deny dead and unlisted types",
-    what: "Finds a volume whose type is missing from the policy's `volumeTypes`, is deprecated, or no longer works in the \
-        cluster's version of Kubernetes; without a cluster, the newest counts. At admission it does not repeat the API \
-        server's own warning of a removed type.",
-    why: "The API server accepts every type that it ever knew. With one whose plugin is gone, the Pod is scheduled and then \
-        waits for ever.",
-    bad: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: media}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: media, image: media, volumeMounts: [{name: uploads, mountPath: /uploads}]}
-  volumes:
-    - {name: uploads, glusterfs: {endpoints: storage, path: uploads}}
-",
-    good: "\
-apiVersion: v1
-kind: Pod
-metadata: {name: media}
-spec:
-  automountServiceAccountToken: false
-  containers:
-    - {name: media, image: media, volumeMounts: [{name: uploads, mountPath: /uploads}]}
-  volumes:
-    - {name: uploads, persistentVolumeClaim: {claimName: uploads}}
-",
-    fix: "None: the data has to move. The message names the replacement.",
-    check,
-};
+pub const CHECK: Check = Check::Look(check);
+
+const NOT_ALLOWED: Case = Case::fault("volume-type/not-allowed").denied_at_strict();
+const REMOVED: Case = Case::fault("volume-type/removed").denied_at_strict();
+const DEPRECATED: Case = Case::advice("volume-type/deprecated");
 
 /// For a type that is on its way out: the minor version from which it does not work, if there is one, and the way out.
 fn decline(kind: VolumeType) -> Option<(Option<u32>, &'static str)> {
@@ -65,29 +35,27 @@ fn decline(kind: VolumeType) -> Option<(Option<u32>, &'static str)> {
     })
 }
 
-fn check(model: &Model<'_>, run: &mut Run) {
+fn check(model: &Model<'_>, run: &mut Run<'_>) {
     let context = model.context;
     let allowed = context.policy.volume_types.as_deref();
     // The API server's token volume is not the author's choice.
     let api_volume = allowed.and_then(|_| ApiVolume::find(model.pod)).map(|api| api.volume);
     let has_reached = |minor| context.facts.minor_version().is_none_or(|cluster| cluster >= minor);
-    for (index, volume) in model.pod.volumes.iter().enumerate() {
+    for (index, volume) in model.pod.volumes.indexed() {
         let is_listed = allowed.is_none_or(|types| volume.kind.is_some_and(|kind| types.contains(&kind)));
         let (removal, way_out) = volume.kind.and_then(decline).unzip();
-        let (severity, state) = match removal {
-            _ if !is_listed && api_volume != Some(index) => (Severity::Fault, "is not allowed by the policy".into()),
-            Some(Some(minor)) if has_reached(minor) => {
-                (Severity::Fault, format!("does not work since Kubernetes 1.{minor}"))
-            }
-            Some(Some(minor)) => (Severity::Advice, format!("stops working in Kubernetes 1.{minor}")),
-            Some(None) => (Severity::Advice, "is deprecated".into()),
+        let (case, state) = match removal {
+            _ if !is_listed && api_volume != Some(index) => (NOT_ALLOWED, "is not allowed by the policy".into()),
+            Some(Some(minor)) if has_reached(minor) => (REMOVED, format!("does not work since Kubernetes 1.{minor}")),
+            Some(Some(minor)) => (DEPRECATED, format!("stops working in Kubernetes 1.{minor}")),
+            Some(None) => (DEPRECATED, "is deprecated".into()),
             None => continue,
         };
-        let api_says_so = is_listed && removal.flatten().is_some() && context.stage.is_admission();
-        if !api_says_so || run.denies(severity) {
+        let api_says_so = is_listed && removal.flatten().is_some() && run.pass.at_admission;
+        if !api_says_so || run.denies(case) {
             let message = format!("volume {:?}: type {:?} {state}", volume.name, volume.kind_key);
             let help = way_out.unwrap_or("use one of the policy's volumeTypes, or have this one added");
-            run.report(severity, volume.source_pointer(""), message, help);
+            run.report(case, About::name(&volume.name).and(&volume.kind_key), volume.source_pointer(""), message, help);
         }
     }
 }

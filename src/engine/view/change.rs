@@ -2,53 +2,56 @@
 
 use serde_json::{Value, json};
 
-use super::{Content, Item, Mount, Pod, Projection, Security, Source, Volume};
+use super::{
+    ContainerIndex, Content, Index, Item, ItemIndex, Mount, MountIndex, Pod, Projection, Security, Slot, Source,
+    SourceIndex, Volume, VolumeIndex,
+};
 use crate::engine::{Edit, Mode};
 
 /// Indices are those of the view as the rule saw it.
 #[derive(Debug)]
 pub enum Change {
     Mode {
-        volume: usize,
+        volume: VolumeIndex,
         place: Place,
         mode: Mode,
     },
     ContainerName {
-        volume: usize,
-        source: usize,
-        item: usize,
+        volume: VolumeIndex,
+        source: SourceIndex,
+        item: ItemIndex,
         name: String,
     },
     FsGroup(i64),
     Automount(bool),
     RemoveSource {
-        volume: usize,
-        source: usize,
+        volume: VolumeIndex,
+        source: SourceIndex,
     },
     AddToken {
-        volume: usize,
+        volume: VolumeIndex,
         lifetime_seconds: i64,
     },
     AddVolume(Value),
     /// The same for a volume that is always alike, with its view ready made.
     AddFixedVolume(&'static Value, &'static Volume<'static>),
-    RemoveVolume(usize),
+    RemoveVolume(VolumeIndex),
     /// A read-only mount of the whole volume.
     AddMount {
-        container: usize,
+        container: ContainerIndex,
         name: String,
         path: &'static str,
     },
     /// Another volume in an existing mount, and maybe another path.
     Remount {
-        container: usize,
-        mount: usize,
+        container: ContainerIndex,
+        mount: MountIndex,
         name: String,
         path: Option<String>,
     },
     RemoveMount {
-        container: usize,
-        mount: usize,
+        container: ContainerIndex,
+        mount: MountIndex,
     },
 }
 
@@ -56,7 +59,7 @@ pub enum Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Default,
-    Item { source: usize, item: usize },
+    Item { source: SourceIndex, item: ItemIndex },
 }
 
 impl Place {
@@ -74,8 +77,8 @@ pub struct Editor<'e, 'a> {
     /// Whether the object gets the changes, or only the view, which then shows what Kubernetes will add.
     in_object: bool,
     relink: bool,
-    removed_volumes: Vec<usize>,
-    removed_mounts: Vec<(usize, usize)>,
+    removed_volumes: Vec<VolumeIndex>,
+    removed_mounts: Vec<(ContainerIndex, MountIndex)>,
 }
 
 impl<'a> Pod<'a> {
@@ -117,14 +120,16 @@ impl<'a> Editor<'_, 'a> {
         match change {
             Change::Mode { volume, place, mode } => {
                 match place {
-                    Place::Default => self.projection(volume).map(|it| it.default_mode = mode),
-                    Place::Item { source, item } => self.item(volume, source, item).map(|it| it.mode = Some(mode)),
+                    Place::Default => self.projection(volume).map(|files| files.default_mode = mode),
+                    Place::Item { source, item } => self.item(volume, source, item).map(|item| item.mode = Some(mode)),
                 };
                 edits.push(set(place.pointer(&self.pod.volumes[volume]), mode.0.into()));
             }
             Change::ContainerName { volume, source, item, name } => {
-                if let Some(reference) = self.item(volume, source, item).and_then(|it| it.resource_field_ref.as_mut()) {
-                    reference.container_name = name.clone().into();
+                if let Some(reference) =
+                    self.item(volume, source, item).and_then(|item| item.resource_field_ref.as_mut())
+                {
+                    reference.known.container_name = name.clone().into();
                 }
                 let source = self.pod.volumes[volume].entry_pointer(source);
                 edits.push(set(format!("{source}/items/{item}/resourceFieldRef/containerName"), name.into()));
@@ -148,7 +153,7 @@ impl<'a> Editor<'_, 'a> {
             }
             Change::AddToken { volume, lifetime_seconds } => {
                 let Some(projection) = self.projection(volume) else { return };
-                let token = Source::token(projection.sources.len(), lifetime_seconds);
+                let token = Source::token(Slot::new(projection.sources.len()), lifetime_seconds);
                 let value = token.to_json();
                 projection.sources.push(token);
                 edits.push(Edit::Append { pointer: self.pod.volumes[volume].source_pointer("/sources"), value });
@@ -166,7 +171,7 @@ impl<'a> Editor<'_, 'a> {
             }
             Change::AddMount { container, name, path } => {
                 let container = &mut self.pod.containers[container];
-                let slot = self.in_object.then_some(container.mount_slots);
+                let slot = self.in_object.then_some(Slot::new(container.mount_slots));
                 if self.in_object {
                     let value = json!({"name": name, "mountPath": path, "readOnly": true});
                     edits.push(append(container.pointer("/volumeMounts"), &mut container.mount_slots, value));
@@ -199,32 +204,29 @@ impl<'a> Editor<'_, 'a> {
         }
         self.removed_volumes.sort_unstable();
         self.removed_mounts.sort_unstable();
-        remove_where(&mut self.pod.volumes, |index| self.removed_volumes.binary_search(&index).is_ok());
-        for (owner, container) in self.pod.containers.iter_mut().enumerate() {
-            remove_where(&mut container.mounts, |index| self.removed_mounts.binary_search(&(owner, index)).is_ok());
+        self.pod.volumes.remove_where(|index| self.removed_volumes.binary_search(&index).is_ok());
+        for owner in self.pod.containers.indices() {
+            self.pod.containers[owner]
+                .mounts
+                .remove_where(|index| self.removed_mounts.binary_search(&(owner, index)).is_ok());
         }
         self.pod.link();
     }
 
     fn add_volume(&mut self, volume: Volume<'a>, value: impl FnOnce() -> Value) -> Option<Edit> {
-        self.pod.volumes.push(Volume { slot: self.in_object.then_some(self.pod.volume_slots), ..volume });
+        self.pod.volumes.push(Volume { slot: self.in_object.then_some(Slot::new(self.pod.volume_slots)), ..volume });
         self.relink = true;
         self.in_object.then(|| append("/spec/volumes".into(), &mut self.pod.volume_slots, value()))
     }
 
-    fn projection(&mut self, volume: usize) -> Option<&mut Projection<'a>> {
-        match &mut self.pod.volumes.get_mut(volume)?.content {
+    fn projection(&mut self, volume: VolumeIndex) -> Option<&mut Projection<'a>> {
+        match &mut self.pod.volumes[volume].content {
             Content::Files(projection) => Some(projection),
             _ => None,
         }
     }
 
-    fn item(&mut self, volume: usize, source: usize, item: usize) -> Option<&mut Item<'a>> {
-        self.projection(volume)?.sources.get_mut(source)?.items.get_mut(item)
+    fn item(&mut self, volume: VolumeIndex, source: SourceIndex, item: ItemIndex) -> Option<&mut Item<'a>> {
+        Some(&mut self.projection(volume)?.sources[source].items[item])
     }
-}
-
-fn remove_where<T>(entries: &mut Vec<T>, is_removed: impl Fn(usize) -> bool) {
-    let mut indices = 0..;
-    entries.retain(|_| !indices.next().is_some_and(&is_removed));
 }

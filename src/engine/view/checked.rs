@@ -5,14 +5,24 @@
 
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Text;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(transparent)]
 pub struct Checked<T> {
     pub known: T,
+    #[serde(skip)]
     pub has_unknown: bool,
+}
+
+impl<T> std::ops::Deref for Checked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.known
+    }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Checked<T> {

@@ -1,11 +1,10 @@
-//! A container of any kind, with its mounts.
+//! A container of any kind.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
-use super::{Checked, List, Quantity, Text};
+use super::{Indexed, List, Mount, MountIndex, Quantity, Slot, Text};
 use crate::engine::{DataKind, path};
 
 /// The list of the Pod that holds a container.
@@ -24,11 +23,14 @@ pub struct Container<'a> {
     pub image: Text<'a>,
     pub command: List<Text<'a>>,
     pub args: List<Text<'a>>,
-    working_dir: Text<'a>,
+    pub working_dir: Text<'a>,
+    pub image_pull_policy: Text<'a>,
+    stdin: Option<bool>,
+    tty: Option<bool>,
     pub env: List<Env<'a>>,
     pub env_from: List<EnvFrom<'a>>,
     #[serde(rename = "volumeMounts")]
-    pub mounts: List<Mount<'a>>,
+    pub mounts: Indexed<MountIndex, Mount<'a>>,
     pub(super) volume_devices: List<Reference<'a>>,
     pub security_context: Option<Box<Security<'a>>>,
     resources: Option<Resources<'a>>,
@@ -39,9 +41,9 @@ pub struct Container<'a> {
     lifecycle: Option<Box<Lifecycle<'a>>>,
     #[serde(skip)]
     pub role: Role,
-    /// Its index in its role's list.
+    /// In its role's list.
     #[serde(skip)]
-    pub(super) slot: usize,
+    pub(super) slot: Slot,
     /// How many mounts the object holds, counting those that are to be removed.
     #[serde(skip)]
     pub(super) mount_slots: usize,
@@ -55,9 +57,11 @@ pub struct Security<'a> {
     pub run_as_group: Option<i64>,
     pub run_as_non_root: Option<bool>,
     pub privileged: Option<bool>,
+    pub allow_privilege_escalation: Option<bool>,
     pub capabilities: Option<Capabilities<'a>>,
     pub fs_group: Option<i64>,
     pub supplemental_groups: List<i64>,
+    pub supplemental_groups_policy: Text<'a>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -86,6 +90,13 @@ pub struct Env<'a> {
     pub name: Text<'a>,
     pub value: Text<'a>,
     value_from: Option<Box<ValueFrom<'a>>>,
+}
+
+impl Env<'_> {
+    /// `None` where it comes from elsewhere.
+    pub fn known_value(&self) -> Option<&str> {
+        if self.value_from.is_some() { None } else { Some(&self.value) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -149,22 +160,44 @@ impl<'a> Container<'a> {
         self.resources.as_ref()?.limits.as_deref()
     }
 
-    /// The file that it runs, where the Pod gives a path and not a name to look for in `PATH`.
-    pub fn command_path(&self) -> Option<Cow<'_, str>> {
-        let command = self.command.first().filter(|command| command.contains('/') && !command.contains("$("))?;
-        if command.starts_with('/') {
-            return Some(path::absolute(command));
+    pub fn is_interactive(&self) -> bool {
+        self.stdin == Some(true) || self.tty == Some(true)
+    }
+
+    /// The file that a command's first word names, if that is a path and not a name to look for in `PATH`.
+    pub fn path_of<'w>(&self, word: &'w str) -> Option<Cow<'w, str>> {
+        if !word.contains('/') || word.contains("$(") {
+            None
+        } else if word.starts_with('/') {
+            Some(path::absolute(word))
+        } else if self.working_dir.is_empty() {
+            None
+        } else {
+            Some(path::absolute(&format!("{}/{word}", &*self.working_dir)).into_owned().into())
         }
-        let folder = Some(&*self.working_dir).filter(|folder| !folder.is_empty())?;
-        Some(path::absolute(&format!("{folder}/{}", &**command)).into_owned().into())
+    }
+
+    /// The file that it runs, where the Pod gives its path.
+    pub fn command_path(&self) -> Option<Cow<'_, str>> {
+        self.path_of(self.command.first()?)
+    }
+
+    /// The commands of its exec probes and hooks, each with its field's name.
+    pub fn handlers(&self) -> impl Iterator<Item = (&'static str, &[Text<'a>])> {
+        let probes = [
+            ("livenessProbe", &self.liveness_probe),
+            ("readinessProbe", &self.readiness_probe),
+            ("startupProbe", &self.startup_probe),
+        ];
+        let hooks =
+            self.lifecycle.iter().flat_map(|hooks| [("postStart", &hooks.post_start), ("preStop", &hooks.pre_stop)]);
+        let handlers = probes.into_iter().chain(hooks);
+        handlers.filter_map(|(field, handler)| Some((field, &handler.as_ref()?.exec.as_ref()?.command[..])))
     }
 
     /// Every word of its command, arguments, probes and hooks.
     pub fn arguments(&self) -> impl Iterator<Item = &Text<'a>> {
-        let hooks = self.lifecycle.iter().flat_map(|hooks| [&hooks.post_start, &hooks.pre_stop]);
-        let handlers = [&self.liveness_probe, &self.readiness_probe, &self.startup_probe].into_iter().chain(hooks);
-        let commands = handlers.filter_map(|handler| handler.as_ref()?.exec.as_ref());
-        self.command.iter().chain(self.args.iter()).chain(commands.flat_map(|exec| exec.command.iter()))
+        self.command.iter().chain(self.args.iter()).chain(self.handlers().flat_map(|(_, command)| command))
     }
 
     pub fn env_sources(&self) -> impl Iterator<Item = EnvSource<'_>> {
@@ -203,74 +236,5 @@ impl<'a> Container<'a> {
 
     pub fn env_pointer(&self, source: &EnvSource<'_>) -> String {
         self.pointer(&format!("/{}/{}", if source.prefix.is_some() { "envFrom" } else { "env" }, source.index))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Checked<WrittenMount<'a>>", bound = "'de: 'a")]
-pub struct Mount<'a> {
-    /// The volume's name.
-    pub name: Text<'a>,
-    /// Absolute and clean.
-    pub path: Text<'a>,
-    pub written_path: Text<'a>,
-    pub read_only: bool,
-    /// The `subPath` or `subPathExpr`; empty where the whole volume is mounted.
-    pub sub_path: Text<'a>,
-    pub sub_path_is_expression: bool,
-    /// Whether it has a field that the view does not hold.
-    pub has_unknown: bool,
-    /// The volume's index in the view. `None` where the Pod has no such volume.
-    pub volume: Option<usize>,
-    /// Its index in the object. `None` for a mount that Kubernetes has yet to add.
-    pub slot: Option<usize>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a volume mount")]
-struct WrittenMount<'a> {
-    name: Text<'a>,
-    mount_path: Text<'a>,
-    read_only: Option<bool>,
-    sub_path: Text<'a>,
-    sub_path_expr: Text<'a>,
-    // Known, and of no effect on a volume of files, which holds no mounts of its own.
-    #[serde(rename = "mountPropagation")]
-    _propagation: IgnoredAny,
-    #[serde(rename = "recursiveReadOnly")]
-    _recursive: IgnoredAny,
-}
-
-impl<'a> From<Checked<WrittenMount<'a>>> for Mount<'a> {
-    fn from(Checked { known: written, has_unknown }: Checked<WrittenMount<'a>>) -> Self {
-        let sub_path_is_expression = !written.sub_path_expr.is_empty();
-        Self {
-            read_only: written.read_only == Some(true),
-            sub_path: if sub_path_is_expression { written.sub_path_expr } else { written.sub_path },
-            sub_path_is_expression,
-            has_unknown,
-            ..Self::new(written.name, written.mount_path)
-        }
-    }
-}
-
-impl<'a> Mount<'a> {
-    pub(super) fn new(name: Text<'a>, written_path: Text<'a>) -> Self {
-        let path = match path::absolute(&written_path) {
-            Cow::Borrowed(_) => written_path.clone(),
-            Cow::Owned(cleaned) => cleaned.into(),
-        };
-        Self { name, path, written_path, ..Self::default() }
-    }
-
-    /// The clean path in the volume that is mounted: empty for all of it, `None` where only the node can tell.
-    pub fn inner_path(&self) -> Option<Cow<'_, str>> {
-        // `..data` is the kubelet's own link to the current files.
-        let known = !(self.sub_path_is_expression && self.sub_path.contains("$(") || self.sub_path.starts_with(".."));
-        known.then(|| path::relative(&self.sub_path))
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.inner_path().is_some_and(|inner| inner.is_empty())
     }
 }

@@ -6,18 +6,23 @@
 mod change;
 mod checked;
 mod container;
+mod index;
 mod list;
+mod mount;
 mod object;
 mod pod;
 mod projection;
 mod quantity;
 mod text;
 mod volume;
+mod written_source;
 
 pub use self::change::{Change, Place, annotation_pointer};
 use self::checked::Checked;
-pub use self::container::{Container, Limits, Mount, Role, Security};
+pub use self::container::{Container, Limits, Role, Security};
+pub use self::index::{ContainerIndex, Index, Indexed, ItemIndex, MountIndex, Slot, SourceIndex, VolumeIndex};
 pub use self::list::{List, Pairs};
+pub use self::mount::Mount;
 pub use self::object::{Kind, Object};
 pub use self::pod::{Mounting, Pod};
 pub use self::projection::{Item, Projection, Source, SourceKind};

@@ -1,14 +1,15 @@
 //! A Pod or a workload as it is written, and the way from there to its Pod.
 
-use std::fmt;
-
 use serde::{Deserialize, Deserializer};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::container::Resources;
 use super::{Container, List, Pairs, Pod, Security, Text, Volume, list};
 
 /// The kinds that hold a Pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr, VariantArray,
+)]
 pub enum Kind {
     Pod,
     Deployment,
@@ -21,16 +22,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::Pod,
-        Self::Deployment,
-        Self::StatefulSet,
-        Self::DaemonSet,
-        Self::ReplicaSet,
-        Self::ReplicationController,
-        Self::Job,
-        Self::CronJob,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// Any version counts: a custom resource that borrows the name has a group of its own.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
@@ -38,21 +30,13 @@ impl Kind {
     }
 
     pub fn in_group(group: &str, kind: &str) -> Option<Self> {
-        let known = Self::ALL.into_iter().find(|known| known.as_str() == kind)?;
-        (group == known.group() || group == "extensions" && known.group() == "apps").then_some(known)
+        let known = kind.parse::<Self>().ok()?;
+        let is_former_group = group == "extensions" && known.group() == "apps";
+        (group == known.group() || is_former_group).then_some(known)
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pod => "Pod",
-            Self::Deployment => "Deployment",
-            Self::StatefulSet => "StatefulSet",
-            Self::DaemonSet => "DaemonSet",
-            Self::ReplicaSet => "ReplicaSet",
-            Self::ReplicationController => "ReplicationController",
-            Self::Job => "Job",
-            Self::CronJob => "CronJob",
-        }
+        self.into()
     }
 
     pub fn group(self) -> &'static str {
@@ -73,12 +57,6 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
 /// An object of any [`Kind`]. One shape serves all, so that it can be read before its kind is known.
 #[derive(Debug)]
 pub struct Object<'a>(Template<'a>);
@@ -93,14 +71,16 @@ pub(super) struct Template<'a> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "metadata")]
 pub(super) struct Metadata<'a> {
-    owner_references: List<Owner>,
+    owner_references: List<Owner<'a>>,
     pub labels: Option<Pairs<'a>>,
     pub annotations: Option<Pairs<'a>>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(expecting = "an owner reference")]
-struct Owner {
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an owner reference")]
+struct Owner<'a> {
+    api_version: Text<'a>,
+    kind: Text<'a>,
     controller: Option<bool>,
 }
 
@@ -144,9 +124,19 @@ impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
 }
 
 impl<'a> Object<'a> {
+    /// The `apiVersion` and `kind` of the controller that made it.
+    pub fn controller(&self) -> Option<(&str, &str)> {
+        let mut owners = self.0.metadata.as_ref()?.owner_references.iter();
+        owners.find(|owner| owner.controller == Some(true)).map(|owner| (&*owner.api_version, &*owner.kind))
+    }
+
     /// Whether a controller made it.
     pub fn is_controlled(&self) -> bool {
-        self.0.metadata.iter().flat_map(|it| it.owner_references.iter()).any(|owner| owner.controller == Some(true))
+        self.0
+            .metadata
+            .iter()
+            .flat_map(|metadata| metadata.owner_references.iter())
+            .any(|owner| owner.controller == Some(true))
     }
 
     /// `None` where the object has no Pod spec in the place that its kind keeps one.

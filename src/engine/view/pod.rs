@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use super::object::{Metadata, Spec};
-use super::{Container, Limits, Mount, Pairs, Projection, Role, Security, Text, Volume};
+use super::{
+    Container, ContainerIndex, Index, Indexed, Limits, Mount, Pairs, Projection, Role, Security, Slot, Text, Volume,
+    VolumeIndex,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pod<'a> {
@@ -15,22 +18,33 @@ pub struct Pod<'a> {
     pub(crate) security: Option<Security<'a>>,
     pub(crate) limits: Option<Box<Limits<'a>>>,
     pub(crate) on_windows: bool,
+    /// The nodes' architecture, where a selector chooses one.
+    pub(crate) architecture: Option<Text<'a>>,
     pub(crate) has_user_namespace: bool,
     /// In the order in which they start: init, app, ephemeral.
-    pub(crate) containers: Vec<Container<'a>>,
-    pub(crate) volumes: Vec<Volume<'a>>,
+    pub(crate) containers: Indexed<ContainerIndex, Container<'a>>,
+    pub(crate) volumes: Indexed<VolumeIndex, Volume<'a>>,
     /// How many volumes the object holds, counting those that are to be removed.
     pub(super) volume_slots: usize,
+}
+
+/// What the containers do with one volume.
+#[derive(Default)]
+struct Use {
+    mounted: bool,
+    attached: bool,
+    has_unknown_mount: bool,
 }
 
 impl<'a> Pod<'a> {
     pub(super) fn new(metadata: Option<Metadata<'a>>, spec: Spec<'a>, claims: Vec<Text<'a>>) -> Self {
         let has_metadata = metadata.is_some();
-        let (labels, annotations) = metadata.map(|it| (it.labels, it.annotations)).unwrap_or_default();
+        let (labels, annotations) = metadata.map(|given| (given.labels, given.annotations)).unwrap_or_default();
         let selected = |key| spec.node_selector.as_ref()?.get(key);
         let os = spec.os.as_ref().map(|os| &os.name);
         let os = os.or_else(|| selected("kubernetes.io/os")).or_else(|| selected("beta.kubernetes.io/os"));
         let on_windows = os.is_some_and(|os| *os == "windows");
+        let architecture = selected("kubernetes.io/arch").cloned();
 
         let mut lists = [
             (Role::Init, spec.init_containers),
@@ -39,8 +53,9 @@ impl<'a> Pod<'a> {
         ];
         for (role, list) in &mut lists {
             for (slot, container) in list.iter_mut().enumerate() {
-                (container.role, container.slot, container.mount_slots) = (*role, slot, container.mounts.len());
-                container.mounts.iter_mut().enumerate().for_each(|(slot, mount)| mount.slot = Some(slot));
+                (container.role, container.slot, container.mount_slots) =
+                    (*role, Slot::new(slot), container.mounts.len());
+                container.mounts.iter_mut().enumerate().for_each(|(slot, mount)| mount.slot = Some(Slot::new(slot)));
             }
         }
         let [(_, init), (_, mut containers), (_, ephemeral)] = lists;
@@ -49,7 +64,7 @@ impl<'a> Pod<'a> {
 
         let mut volumes = spec.volumes.0;
         let volume_slots = volumes.len();
-        volumes.iter_mut().enumerate().for_each(|(slot, volume)| volume.slot = Some(slot));
+        volumes.iter_mut().enumerate().for_each(|(slot, volume)| volume.slot = Some(Slot::new(slot)));
         if !claims.is_empty() {
             // A claim template takes the place of a volume with its name.
             let claimed: HashSet<&str> = claims.iter().map(|name| &**name).collect();
@@ -67,9 +82,10 @@ impl<'a> Pod<'a> {
             security: spec.security_context,
             limits: spec.resources.and_then(|resources| resources.limits),
             on_windows,
+            architecture,
             has_user_namespace: spec.host_users == Some(false),
-            containers: containers.0,
-            volumes,
+            containers: containers.0.into(),
+            volumes: volumes.into(),
             volume_slots,
         };
         pod.link();
@@ -78,26 +94,30 @@ impl<'a> Pod<'a> {
 
     /// Points each mount at its volume, and marks the volumes in use.
     pub(super) fn link(&mut self) {
-        let mut by_name: Vec<(&str, usize)> = self.volumes.iter().map(|volume| &*volume.name).zip(0..).collect();
+        let mut by_name: Vec<(&str, VolumeIndex)> =
+            self.volumes.indexed().map(|(at, volume)| (&*volume.name, at)).collect();
         by_name.sort_unstable();
         let find = |name: &str| {
-            let first = by_name.get(by_name.partition_point(|&(known, _)| known < name));
-            first.filter(|&&(known, _)| known == name).map(|&(_, index)| index)
+            let &(known, index) = by_name.get(by_name.partition_point(|&(known, _)| known < name))?;
+            (known == name).then_some(index)
         };
-        let mut uses = vec![(false, false); self.volumes.len()];
-        for container in &mut self.containers {
+        let mut uses = self.volumes.map(|_| Use::default());
+        for container in self.containers.iter_mut() {
             for mount in container.mounts.iter_mut() {
                 mount.volume = find(&mount.name);
-                mount.volume.into_iter().for_each(|index| uses[index].0 = true);
+                if let Some(index) = mount.volume {
+                    uses[index].mounted = true;
+                    uses[index].has_unknown_mount |= mount.has_unknown;
+                }
             }
-            container
-                .volume_devices
-                .iter()
-                .filter_map(|device| find(&device.name))
-                .for_each(|index| uses[index].1 = true);
+            for index in container.volume_devices.iter().filter_map(|device| find(&device.name)) {
+                uses[index].attached = true;
+            }
         }
-        for (volume, used) in self.volumes.iter_mut().zip(uses) {
-            (volume.mounted, volume.attached) = used;
+        for (volume, used) in self.volumes.iter_mut().zip(&uses) {
+            volume.mounted = used.mounted;
+            volume.attached = used.attached;
+            volume.has_unknown_mount = used.has_unknown_mount;
         }
     }
 
@@ -122,18 +142,27 @@ impl<'a> Pod<'a> {
         self.security.as_ref()?.fs_group
     }
 
+    /// A field of the container's `securityContext`, or else of the Pod's.
+    pub(crate) fn security_of<T>(
+        &self,
+        container: &Container<'a>,
+        field: impl Fn(&Security<'a>) -> Option<T>,
+    ) -> Option<T> {
+        container.security_context.as_deref().and_then(&field).or_else(|| field(self.security.as_ref()?))
+    }
+
     pub(crate) fn volume_of(&self, mount: &Mount<'_>) -> Option<&Volume<'a>> {
-        self.volumes.get(mount.volume?)
+        Some(&self.volumes[mount.volume?])
     }
 
     /// The volumes whose files the kubelet writes, each with its index.
-    pub(crate) fn projections(&self) -> impl Iterator<Item = (usize, &Volume<'a>, &Projection<'a>)> {
-        self.volumes.iter().enumerate().filter_map(|(index, volume)| Some((index, volume, volume.projection()?)))
+    pub(crate) fn projections(&self) -> impl Iterator<Item = (VolumeIndex, &Volume<'a>, &Projection<'a>)> {
+        self.volumes.indexed().filter_map(|(index, volume)| Some((index, volume, volume.projection()?)))
     }
 
     /// Every mount of a volume that exists.
     pub(crate) fn mounts(&self) -> impl Iterator<Item = Mounting<'_>> {
-        self.containers.iter().enumerate().flat_map(move |(container_index, container)| {
+        self.containers.indexed().flat_map(move |(container_index, container)| {
             container.mounts.iter().filter_map(move |mount| {
                 let (volume_index, volume) = (mount.volume?, self.volume_of(mount)?);
                 Some(Mounting { container_index, container, mount, volume_index, volume })
@@ -145,10 +174,10 @@ impl<'a> Pod<'a> {
 /// A mount with both its ends.
 #[derive(Clone, Copy)]
 pub struct Mounting<'p> {
-    pub container_index: usize,
+    pub container_index: ContainerIndex,
     pub container: &'p Container<'p>,
     pub mount: &'p Mount<'p>,
-    pub volume_index: usize,
+    pub volume_index: VolumeIndex,
     pub volume: &'p Volume<'p>,
 }
 

@@ -7,7 +7,8 @@ use serde::de::value::{Error as NoSuchType, StrDeserializer};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Checked, Projection, Quantity, SourceKind, Text};
+use super::{Checked, Projection, Quantity, Slot, SourceIndex, SourceKind, Text};
+use crate::engine::Mode;
 
 /// A volume type, by its key in the Pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -57,8 +58,10 @@ pub struct Volume<'a> {
     pub content: Content<'a>,
     /// Whether it has a field that the view does not hold.
     pub has_unknown: bool,
-    /// Its index in the object. `None` for a volume that Kubernetes has yet to add.
-    pub slot: Option<usize>,
+    /// Whether a mount of it has a field that the view does not hold.
+    pub has_unknown_mount: bool,
+    /// `None` for a volume that Kubernetes has yet to add.
+    pub slot: Option<Slot>,
     /// Whether any container mounts it.
     pub mounted: bool,
     /// Whether any container takes it as a block device.
@@ -78,6 +81,7 @@ pub enum Content<'a> {
 pub struct EmptyDir<'a> {
     pub medium: Text<'a>,
     pub size_limit: Option<Quantity<'a>>,
+    pub mode: Option<Mode>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -96,7 +100,17 @@ pub struct Other {
 impl<'a> Volume<'a> {
     fn new(kind: Option<VolumeType>, kind_key: Text<'a>, content: Content<'a>) -> Self {
         let name = Text::default();
-        Self { name, kind, kind_key, content, has_unknown: false, slot: None, mounted: false, attached: false }
+        Self {
+            name,
+            kind,
+            kind_key,
+            content,
+            has_unknown: false,
+            has_unknown_mount: false,
+            slot: None,
+            mounted: false,
+            attached: false,
+        }
     }
 
     /// A volume that the engine has written itself.
@@ -116,6 +130,11 @@ impl<'a> Volume<'a> {
             Content::Files(projection) => Some(projection),
             _ => None,
         }
+    }
+
+    /// Whether it may behave in a way that volwarden cannot foresee.
+    pub fn is_opaque(&self) -> bool {
+        self.has_unknown || self.has_unknown_mount
     }
 
     /// Whether no mount of it can be written to, whatever the mount says.
@@ -141,8 +160,8 @@ impl<'a> Volume<'a> {
     }
 
     /// The pointer to one of the projection's sources.
-    pub fn entry_pointer(&self, source: usize) -> String {
-        match self.projection().and_then(|projection| projection.sources.get(source)) {
+    pub fn entry_pointer(&self, source: SourceIndex) -> String {
+        match self.projection().map(|projection| &projection.sources[source]) {
             Some(super::Source { slot: Some(slot), kind, .. }) => {
                 self.source_pointer(&format!("/sources/{slot}/{}", kind.key()))
             }
@@ -200,13 +219,14 @@ fn read_content<'de, A: MapAccess<'de>>(
 ) -> Result<Option<Checked<Content<'de>>>, A::Error> {
     let plain = |known| Checked { known, has_unknown: false };
     let files = |Checked { known, has_unknown }| Checked { known: Content::Files(known), has_unknown };
+    let empty_dir = |Checked { known, has_unknown }| Checked { known: Content::EmptyDir(known), has_unknown };
     let mut direct = |kind| Ok(map.next_value::<Option<_>>()?.map(|written| files(Projection::direct(kind, written))));
     match kind {
         Some(VolumeType::ConfigMap) => direct(SourceKind::ConfigMap),
         Some(VolumeType::Secret) => direct(SourceKind::Secret),
         Some(VolumeType::DownwardApi) => direct(SourceKind::DownwardApi),
         Some(VolumeType::Projected) => Ok(map.next_value::<Option<_>>()?.map(Projection::projected).map(files)),
-        Some(VolumeType::EmptyDir) => Ok(map.next_value::<Option<_>>()?.map(Content::EmptyDir).map(plain)),
+        Some(VolumeType::EmptyDir) => Ok(map.next_value::<Option<_>>()?.map(empty_dir)),
         Some(VolumeType::HostPath) => Ok(map.next_value::<Option<_>>()?.map(Content::HostPath).map(plain)),
         Some(_) => Ok(map.next_value::<Option<_>>()?.map(Content::Other).map(plain)),
         None => Ok(map.next_value::<Option<IgnoredAny>>()?.map(|_| plain(Content::Other(Other::default())))),

@@ -1,6 +1,6 @@
 //! The containers that cannot read the files that they mount, or run their command from them.
 
-use super::{Class, EXECUTE, FileKind, Identity, Model, READ, Switch, User};
+use crate::engine::model::{Class, FileKind, Identity, Model, Switch, User};
 use crate::engine::view::{Mounting, Projection};
 
 #[derive(Clone, Copy)]
@@ -22,14 +22,17 @@ impl Lockout<'_> {
 /// One for each container and volume and each of reading and running, were the Pod to have this fsGroup.
 pub fn find<'p>(model: &Model<'p>, fs_group: Option<i64>) -> Vec<Lockout<'p>> {
     let mut found = Vec::new();
-    let commands: Vec<_> = model.pod.containers.iter().map(|container| model.command_in_volume(container)).collect();
+    let commands = model.pod.containers.map(|container| model.in_volume(container, &container.command_path()?));
     for at in model.pod.mounts() {
         let listing = model.listing(at.volume_index);
         let classes = listing.classes_in(at.mount);
-        let restricted = classes.iter().filter(|class| class.kind == FileKind::Issued || !class.mode.all_read());
+        let restricted = classes
+            .iter()
+            .filter(|class| matches!(class.kind, FileKind::Issued | FileKind::IssuedKey) || !class.mode.all_read());
         let unread = restricted.filter_map(|&class| check(model, at, class, false, fs_group));
         found.extend(unread.max_by_key(|lockout| lockout.certain));
-        if let Some(command) = commands[at.container_index].as_ref().filter(|it| std::ptr::eq(it.mount, at.mount))
+        if let Some(command) =
+            commands[at.container_index].as_ref().filter(|command| std::ptr::eq(command.mount, at.mount))
             && let [class] = *listing.classes_under(&command.inner)
         {
             found.extend(check(model, at, class, true, fs_group));
@@ -52,7 +55,7 @@ fn check<'p>(
 ) -> Option<Lockout<'p>> {
     let file = model.stat(class, fs_group);
     let process = model.process(at.container_index);
-    let lacks = |identity: Identity| identity.rights(file) & if runs { EXECUTE } else { READ } == 0;
+    let lacks = |identity: Identity| if runs { !identity.rights(file).execute } else { !identity.rights(file).read };
     let certain = process.at_start().all(lacks);
     // A user that the Pod does not show is presumed to be one that the author had in mind.
     let at_start = process.user != User::Unknown && process.at_start().any(lacks);

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::Model;
-use super::api_token::ApiVolume;
-use super::merge::{self, Member, Refusal};
+use super::sources::{self, Member, Refusal};
+use crate::engine::model::Model;
+use crate::engine::model::api_token::ApiVolume;
 use crate::engine::path;
-use crate::engine::view::{Change, Source, Volume};
+use crate::engine::view::{Change, ContainerIndex, Indexed, MountIndex, Source, Volume, VolumeIndex};
 
 pub const NAME_PREFIX: &str = "merged-";
 /// Each container may get its own copy of a volume's items, so a small Pod could ask for a huge patch.
@@ -16,36 +16,36 @@ pub const NAME_PREFIX: &str = "merged-";
 pub const SPARE_ITEMS: usize = 5_000;
 
 /// Each member's volume and subfolder.
-type Recipe = Vec<(Option<usize>, String)>;
+type Recipe = Vec<(Option<VolumeIndex>, String)>;
 
-pub enum Plan {
+pub enum Merged {
     /// Another container needed the same volume.
     Existing(String),
     /// With the recipe, other containers may use the volume too.
     New(Value, Option<Recipe>),
 }
 
-pub struct Merger<'m, 'p> {
+pub struct Ledger<'m, 'p> {
     pub model: &'m Model<'p>,
-    api_volume: Option<usize>,
+    api_volume: Option<VolumeIndex>,
     /// How many mounts each volume has left.
-    mounts_left: Vec<usize>,
+    mounts_left: Indexed<VolumeIndex, usize>,
     names: HashSet<String>,
     /// The names of the volumes made so far, for containers that need the same.
     made: HashMap<Recipe, String>,
     /// For each container, its mounts in the order of their paths.
-    sorted: HashMap<usize, Vec<usize>>,
+    sorted: HashMap<ContainerIndex, Vec<MountIndex>>,
     items_left: usize,
 }
 
-impl<'m, 'p> Merger<'m, 'p> {
+impl<'m, 'p> Ledger<'m, 'p> {
     pub fn new(model: &'m Model<'p>) -> Self {
-        let mut mounts_left = vec![0; model.pod.volumes.len()];
-        model.pod.mounts().for_each(|it| mounts_left[it.volume_index] += 1);
+        let mut mounts_left = model.pod.volumes.map(|_| 0);
+        model.pod.mounts().for_each(|mounting| mounts_left[mounting.volume_index] += 1);
         let is_merged = |volume: &&Volume<'_>| volume.name.starts_with(NAME_PREFIX);
         let (merged, own): (Vec<_>, Vec<_>) = model.pod.volumes.iter().partition(is_merged);
         let total = |volumes: &[&Volume<'_>]| -> usize {
-            volumes.iter().filter_map(|volume| volume.projection()).flat_map(|it| &it.sources).map(size).sum()
+            volumes.iter().filter_map(|volume| volume.projection()).flat_map(|files| &files.sources).map(size).sum()
         };
         Self {
             model,
@@ -59,37 +59,40 @@ impl<'m, 'p> Merger<'m, 'p> {
     }
 
     /// `None` for a volume of another type, and for the API token's, which others know by its shape.
-    pub fn member<'s>(&self, container: usize, index: usize, subfolder: &'s str) -> Option<Member<'s>>
+    pub fn member<'s>(&self, container: ContainerIndex, index: MountIndex, subfolder: &'s str) -> Option<Member<'s>>
     where
         'p: 's,
     {
         let mount = &self.model.pod.containers[container].mounts[index];
-        let volume = self.model.pod.volume_of(mount).filter(|_| mount.volume != self.api_volume)?;
+        if mount.volume == self.api_volume {
+            return None;
+        }
+        let volume = self.model.pod.volume_of(mount)?;
         Some(Member { index, mount, volume, projection: volume.projection()?, subfolder })
     }
 
     /// How the members can become one volume at `folder`. `requested` says that the author asked for it.
     pub fn plan<'s>(
         &mut self,
-        container: usize,
+        container: ContainerIndex,
         folder: &str,
         members: &[Member<'s>],
         requested: bool,
-    ) -> Result<Plan, Refusal<'s>>
+    ) -> Result<Merged, Refusal<'s>>
     where
         'p: 's,
     {
         members.iter().try_for_each(Member::check_mount)?;
         let mounts = &self.model.pod.containers[container].mounts;
         let sorted = self.sorted.entry(container).or_insert_with(|| {
-            let mut sorted: Vec<usize> = (0..mounts.len()).collect();
+            let mut sorted: Vec<MountIndex> = mounts.indices().collect();
             sorted.sort_by(|&a, &b| path::compare(&mounts[a].path, &mounts[b].path));
             sorted
         });
         let from = sorted.partition_point(|&mount| path::compare(&mounts[mount].path, folder).is_lt());
         let inside =
             sorted[from..].iter().map_while(|&mount| Some((mount, path::within(&mounts[mount].path, folder)?)));
-        let merged: HashSet<usize> = members.iter().map(|member| member.index).collect();
+        let merged: HashSet<MountIndex> = members.iter().map(|member| member.index).collect();
         let mut neighbours = inside
             .filter(|(mount, _)| !merged.contains(mount))
             .map(|(mount, inner)| (&mounts[mount], inner))
@@ -99,26 +102,26 @@ impl<'m, 'p> Merger<'m, 'p> {
         let recipe = || members.iter().map(|member| (member.mount.volume, member.subfolder.to_owned())).collect();
         let recipe: Option<Recipe> = neighbours.peek().is_none().then(recipe);
         if let Some(name) = recipe.as_ref().and_then(|recipe| self.made.get(recipe)) {
-            return Ok(Plan::Existing(name.clone()));
+            return Ok(Merged::Existing(name.clone()));
         }
         for source in members.iter().flat_map(|member| &member.projection.sources) {
             self.items_left = self.items_left.checked_sub(size(source)).ok_or(Refusal::TooLarge)?;
         }
-        Ok(Plan::New(merge::merge(self.model, members, neighbours, requested)?, recipe))
+        Ok(Merged::New(sources::merge(self.model, members, neighbours, requested)?, recipe))
     }
 
     /// The merged volume's name, and the changes that put it in the members' place.
     pub fn changes(
         &mut self,
-        container: usize,
+        container: ContainerIndex,
         folder: &str,
         members: &[Member<'_>],
-        plan: Plan,
+        plan: Merged,
     ) -> (String, Vec<Change>) {
         let mut changes = Vec::new();
         let name = match plan {
-            Plan::Existing(name) => name,
-            Plan::New(projected, recipe) => {
+            Merged::Existing(name) => name,
+            Merged::New(projected, recipe) => {
                 let name = self.new_name(&members[0].volume.name);
                 changes.push(Change::AddVolume(Value::from_iter([
                     ("name", name.clone().into()),
@@ -132,11 +135,14 @@ impl<'m, 'p> Merger<'m, 'p> {
         let path = (*kept.mount.path != *folder).then(|| folder.to_owned());
         changes.push(Change::Remount { container, mount: kept.index, name: name.clone(), path });
         for member in members {
-            changes
-                .extend((member.index != kept.index).then_some(Change::RemoveMount { container, mount: member.index }));
+            if member.index != kept.index {
+                changes.push(Change::RemoveMount { container, mount: member.index });
+            }
             if let Some(volume) = member.mount.volume {
                 self.mounts_left[volume] -= 1;
-                changes.extend((self.mounts_left[volume] == 0).then_some(Change::RemoveVolume(volume)));
+                if self.mounts_left[volume] == 0 {
+                    changes.push(Change::RemoveVolume(volume));
+                }
             }
         }
         (name, changes)

@@ -1,42 +1,44 @@
 //! Which fsGroup a Pod could be given, or the harm that any would do. It applies to every volume, and none can opt out.
 
-use super::{FileKind, Identity, Mode, Model, Switch, readers};
-use crate::engine::policy::Level;
-use crate::engine::view::{Mounting, Volume, VolumeType};
-use crate::engine::{Severity, Stage, annotations};
+use super::obstacles;
+use crate::engine::model::{FileKind, Identity, Mode, Model, Rights, Switch};
+use crate::engine::view::{ContainerIndex, Mounting, Volume, VolumeIndex, VolumeType};
+use crate::engine::{Stage, annotations};
 
 /// An fsGroup that can be added.
+#[derive(Clone, Copy)]
 pub struct Offer {
     pub group: i64,
     /// Where the value comes from, in words.
     pub origin: &'static str,
     /// A container that would lose its token if it switched user.
-    pub assumes: Option<usize>,
+    pub assumes: Option<ContainerIndex>,
 }
 
 /// Why no fsGroup can be added.
+#[derive(Clone, Copy)]
 pub enum Blocker {
     OpenShift,
-    Disk { volume: usize },
-    OwnerOnly { container: usize, volume: usize },
-    TakesAway { container: usize, volume: usize },
+    Disk { volume: VolumeIndex },
+    OwnerOnly { container: ContainerIndex, volume: VolumeIndex },
+    TakesAway { container: ContainerIndex, volume: VolumeIndex },
     OutOfRange(i64),
     Unmapped(i64),
 }
 
 /// The fsGroup for the readers of the volumes in need, unless it would do harm.
-pub fn offer(model: &Model<'_>, level: Level, in_need: impl Iterator<Item = usize>) -> Result<Offer, Blocker> {
+pub fn offer(model: &Model<'_>, assume: bool, in_need: impl Iterator<Item = VolumeIndex>) -> Result<Offer, Blocker> {
     let pod = model.pod;
     if model.context.facts.openshift() || pod.annotations().any(|(key, _)| key.starts_with("openshift.io/")) {
         return Err(Blocker::OpenShift);
     }
-    if let Some(volume) = pod.volumes.iter().position(is_rewritten) {
+    if let Some(volume) = pod.volumes.indices().find(|&volume| is_rewritten(&pod.volumes[volume])) {
         return Err(Blocker::Disk { volume });
     }
-    if let Some((it, _)) = kept_owner_only(model, |kind| kind != FileKind::Issued) {
-        return Err(Blocker::OwnerOnly { container: it.container_index, volume: it.volume_index });
+    if let Some((at, _)) = kept_owner_only(model, |kind| matches!(kind, FileKind::Plain | FileKind::Secret)) {
+        return Err(Blocker::OwnerOnly { container: at.container_index, volume: at.volume_index });
     }
-    let (group, origin) = choose(model, &readers::readers(model, in_need));
+    let (group, origin) = choose(model, &obstacles::readers(model, in_need));
     if !model.context.policy.fs_group.allows(group) {
         return Err(Blocker::OutOfRange(group));
     }
@@ -45,26 +47,26 @@ pub fn offer(model: &Model<'_>, level: Level, in_need: impl Iterator<Item = usiz
     }
 
     let mut assumes = None;
-    for it in pod.mounts() {
-        let classes = model.listing(it.volume_index).classes_in(it.mount);
+    for at in pod.mounts() {
+        let classes = model.listing(at.volume_index).classes_in(at.mount);
         let loses = |identity: Identity| {
             let rights = |class, fs_group| identity.rights(model.stat(class, fs_group));
-            classes.iter().any(|&class| rights(class, None) & !rights(class, Some(group)) != 0)
+            classes.iter().any(|&class| rights(class, None).without(rights(class, Some(group))) != Rights::NONE)
         };
         if classes.is_empty() {
             continue;
         }
-        let process = model.process(it.container_index);
+        let process = model.process(at.container_index);
         let loses_later = process.after_switch().is_some_and(loses);
-        if process.at_start().any(loses) || loses_later && level != Level::Strict {
-            return Err(Blocker::TakesAway { container: it.container_index, volume: it.volume_index });
+        if process.at_start().any(loses) || (loses_later && !assume) {
+            return Err(Blocker::TakesAway { container: at.container_index, volume: at.volume_index });
         }
-        assumes = assumes.or(loses_later.then_some(it.container_index));
+        assumes = assumes.or(loses_later.then_some(at.container_index));
     }
     Ok(Offer { group, origin, assumes })
 }
 
-fn choose(model: &Model<'_>, readers: &[usize]) -> (i64, &'static str) {
+fn choose(model: &Model<'_>, readers: &[ContainerIndex]) -> (i64, &'static str) {
     let policy = &model.context.policy.fs_group;
     let mut processes = readers.iter().map(|&reader| model.process(reader));
     let by_image = processes.clone().find_map(|process| match process.switch {
@@ -88,16 +90,16 @@ fn is_rewritten(volume: &Volume<'_>) -> bool {
 
 /// A mount through which a container that may be root has an owner-only file, and that file's mode.
 pub fn kept_owner_only<'p>(model: &Model<'p>, counts: impl Fn(FileKind) -> bool) -> Option<(Mounting<'p>, Mode)> {
-    model.pod.mounts().filter(|it| model.process(it.container_index).may_be_root()).find_map(|it| {
-        let classes = model.listing(it.volume_index).classes_in(it.mount);
-        classes.iter().find(|class| counts(class.kind) && class.mode.is_owner_only()).map(|class| (it, class.mode))
+    model.pod.mounts().filter(|at| model.process(at.container_index).may_be_root()).find_map(|at| {
+        let classes = model.listing(at.volume_index).classes_in(at.mount);
+        classes.iter().find(|class| counts(class.kind) && class.mode.is_owner_only()).map(|class| (at, class.mode))
     })
 }
 
 impl Blocker {
     /// The end of a sentence that has just said that an fsGroup is needed.
     pub fn describe(&self, model: &Model<'_>) -> String {
-        let volume_name = |volume: usize| &model.pod.volumes[volume].name;
+        let volume_name = |volume: VolumeIndex| &model.pod.volumes[volume].name;
         match *self {
             Self::OpenShift => "which OpenShift assigns: use an SCC that sets one, or set it yourself".into(),
             Self::Disk { volume } => {
@@ -132,8 +134,7 @@ impl Blocker {
     }
 
     /// On OpenShift a template's Pods get their fsGroup later, so its absence is no ground for a denial yet.
-    pub fn severity(&self, model: &Model<'_>) -> Severity {
-        let comes_later = model.context.facts.openshift() && model.context.stage != Stage::Pod;
-        if comes_later { Severity::Advice } else { Severity::Fault }
+    pub fn may_pass(&self, model: &Model<'_>) -> bool {
+        model.context.facts.openshift() && model.context.stage != Stage::Pod
     }
 }

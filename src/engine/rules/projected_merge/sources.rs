@@ -2,14 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Listing, Model};
-use crate::engine::view::{Mount, Projection, Source, Volume};
+use crate::engine::model::{Listing, Model};
+use crate::engine::view::{Mount, MountIndex, Projection, Source, Volume};
 use crate::engine::{Mode, path};
 
 /// One of the mounts to merge.
 pub struct Member<'p> {
-    /// Its index in the container.
-    pub index: usize,
+    pub index: MountIndex,
     pub mount: &'p Mount<'p>,
     pub volume: &'p Volume<'p>,
     pub projection: &'p Projection<'p>,
@@ -36,7 +35,11 @@ impl<'p> Member<'p> {
     pub fn check_mount(&self) -> Result<(), Refusal<'p>> {
         if !self.mount.is_whole() {
             Err(Refusal::SubPath(self.volume))
-        } else if self.mount.has_unknown || self.volume.has_unknown {
+        } else if self.mount.has_unknown
+            || self.mount.has_options
+            || self.volume.has_unknown
+            || !self.projection.can_be_copied()
+        {
             Err(Refusal::UnknownField(self.volume))
         } else {
             Ok(())
@@ -55,19 +58,24 @@ pub fn merge<'p>(
     if let Some(member) = members.iter().find(|member| !member.projection.modes_are_valid()) {
         return Err(Refusal::ModesDiffer(member.volume));
     }
-    let sources = || members.iter().flat_map(|member| member.projection.sources.iter().map(move |it| (member, it)));
+    let sources =
+        || members.iter().flat_map(|member| member.projection.sources.iter().map(move |source| (member, source)));
     let unlisted = || sources().filter(|(_, source)| source.is_unlisted());
     if let Some((member, _)) = unlisted().find(|(member, _)| !member.subfolder.is_empty()) {
         return Err(Refusal::CannotMove(member.volume));
     }
     let unseen = unlisted().any(|(_, source)| model.data_of(source).is_none());
-    if let Some((member, _)) = unlisted().nth(1).filter(|_| unseen && !requested) {
+    if unseen
+        && !requested
+        && let Some((member, _)) = unlisted().nth(1)
+    {
         return Err(Refusal::UnknownKeys(member.volume));
     }
 
     // Files that no item names can only take the volume's default mode.
-    let mut bound = sources().filter(|(_, it)| it.is_unlisted() || it.kind.is_issued()).map(|(member, _)| member);
-    let default_mode = bound.next().or(members.first()).map_or(Mode::DEFAULT, |it| it.projection.default_mode);
+    let mut bound =
+        sources().filter(|(_, source)| source.is_unlisted() || source.kind.is_issued()).map(|(member, _)| member);
+    let default_mode = bound.next().or(members.first()).map_or(Mode::DEFAULT, |member| member.projection.default_mode);
     if let Some(member) = bound.find(|member| member.projection.default_mode != default_mode) {
         return Err(Refusal::ModesDiffer(member.volume));
     }
@@ -75,14 +83,14 @@ pub fn merge<'p>(
     // The last source wins a shared name, so those with unseen keys go first: a named file is then never replaced.
     let ordered = unlisted().chain(sources().filter(|(_, source)| !source.is_unlisted()));
     let sources = ordered.map(|(member, source)| moved(source, member, default_mode)).collect();
-    let merged = Projection { default_mode, sources };
+    let merged = Projection { default_mode, default_user: None, sources };
     let listing = Listing::new(&merged, |source| model.data_of(source));
     if let Some((file, _)) = listing.clashes().next() {
         return Err(Refusal::Clash(file.path.to_string()));
     }
     // A single file cannot be mounted inside a read-only volume, so none may be moved around one.
     let is_in_the_way = |&(mount, inner): &(&Mount<'_>, &str)| {
-        inner.is_empty() || requested && !mount.is_whole() || !listing.displaced_by(inner).is_empty()
+        inner.is_empty() || (requested && !mount.is_whole()) || !listing.displaced_by(inner).is_empty()
     };
     if let Some((mount, _)) = neighbours.find(is_in_the_way) {
         return Err(Refusal::InTheWay(mount));
@@ -95,7 +103,7 @@ pub fn merge<'p>(
 fn moved<'p>(source: &Source<'p>, member: &Member<'p>, default_mode: Mode) -> Source<'p> {
     let mut source = source.clone();
     let own_default = Some(member.projection.default_mode).filter(|&mode| mode != default_mode);
-    for item in &mut source.items {
+    for item in source.items.iter_mut() {
         item.mode = item.mode.or(own_default);
         if !member.subfolder.is_empty() {
             item.path = path::join(member.subfolder, &item.path).into();
