@@ -74,6 +74,11 @@ pub fn survey(pod: &mut Pod<'_>, context: &Context<'_>) -> survey::Survey {
     survey::Survey { findings: review(pod, context), ..survey::Survey::default() }
 }
 
+/// The questions that the rules may put to the Pod's images, for a caller that wants to start reading them all.
+pub fn launches<'p>(pod: &'p Pod<'p>) -> impl Iterator<Item = Launch<'p>> {
+    pod.containers.iter().map(|container| model::launch::of(pod, container))
+}
+
 /// What is wrong with the Pod as it stands, when nothing can be fixed any more.
 pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     run(pod, context, Purpose::Judge)

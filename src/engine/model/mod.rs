@@ -3,7 +3,7 @@
 
 pub mod api_token;
 mod capabilities;
-mod launch;
+pub mod launch;
 mod listing;
 mod mode;
 pub mod nesting;

@@ -75,10 +75,24 @@ impl Policy {
         overridden.or(self.rules.get(&rule)).copied()
     }
 
+    /// Whether running Pods of the account may have been admitted without their token.
+    pub fn may_take_token(&self, level: Level, namespace: &str, account: &str, now: Timestamp) -> bool {
+        match self.account_setting(RuleId::TokenAutomount, namespace, account, now) {
+            _ if level < Level::Safe => false,
+            Some(Setting::Ignore | Setting::Warn | Setting::Deny) => false,
+            Some(Setting::Force) => true,
+            // At `safe` only an image can prove that a token is needless, and only that of `default`.
+            None | Some(Setting::Fix) => {
+                level == Level::Strict || (account == "default" && !self.images.registries.is_empty())
+            }
+        }
+    }
+
     /// Checks what the types cannot. The error names the key.
     pub fn validate(&self) -> Result<(), String> {
         self.host_paths.iter().try_for_each(|entry| entry.validate("hostPaths"))?;
         self.overrides.iter().enumerate().try_for_each(|(index, entry)| entry.validate(index))?;
+        self.workloads.iter().try_for_each(CustomWorkload::validate)?;
         self.images.validate()?;
         self.fs_group.validate()
     }
