@@ -45,7 +45,7 @@ def ask(server: Server, path: str, review: Json | bytes) -> Json:
     return response
 
 
-def takes_token(server: Server, namespace: str = "default", level: str = "safe") -> bool:
+def takes_token(server: Server, namespace: str = "default", level: str = "strict") -> bool:
     """Whether the example Pod, under the namespace's default account, would lose its API token."""
     patch = ask(server, f"/mutate/{level}", example(namespace)).get("patch", "")
     return b"/spec/automountServiceAccountToken" in base64.b64decode(patch)

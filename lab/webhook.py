@@ -79,7 +79,8 @@ def serve(
     if policy:
         (folder / "policy.json").write_text(json.dumps(policy))
         command.append(f"--policy={folder / 'policy.json'}")
-    with Daemon([*command, *arguments], folder / "volwarden.log", cluster.env(kubeconfig)) as daemon:
+    env = {**cluster.env(kubeconfig), "XDG_CACHE_HOME": str(folder / "cache"), "DOCKER_CONFIG": str(folder / "docker")}
+    with Daemon([*command, *arguments], folder / "volwarden.log", env) as daemon:
         server = Server(daemon, folder, port, metrics_port, authority, policy or {})
         if wait:
             daemon.wait_until(server.ready)

@@ -95,10 +95,10 @@ impl Caches {
 
 impl Facts for Caches {
     fn account(&self, namespace: &str, name: &str) -> Option<Account> {
-        let automount = self.accounts.read(|accounts| accounts.automount(namespace, name))??;
-        let grant = |bindings: &Bindings| bindings.grant(namespace, name);
-        let granted = self.role_bindings.read(grant)? || self.cluster_role_bindings.read(grant)?;
-        Some(Account { automount, granted, covered: false })
+        let account = self.accounts.read(|accounts| accounts.get(namespace, name))??;
+        let account = self.role_bindings.read(|bindings| bindings.apply(account, namespace, name))?;
+        self.cluster_role_bindings
+            .read(|bindings| bindings.has_bootstrap().then(|| bindings.apply(account, namespace, name)))?
     }
 
     fn data(&self, kind: DataKind, namespace: &str, name: &str) -> Lookup<'_> {

@@ -5,9 +5,9 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use futures::{AsyncRead, AsyncReadExt};
-use kube::Client;
-use kube::api::{ListParams, WatchParams};
+use kube::api::{ApiResource, DynamicObject, ListParams, WatchParams};
 use kube::core::Request;
+use kube::{Client, Resource};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
@@ -34,6 +34,7 @@ pub struct Collection {
     pub plural: String,
     request: Request,
     metadata_only: bool,
+    label_selector: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -50,8 +51,19 @@ struct PageMetadata {
 }
 
 impl Collection {
-    pub fn of<K: kube::Resource<DynamicType = ()>>(namespace: Option<&str>) -> Self {
-        Self { plural: K::plural(&()).into(), request: Request::new(K::url_path(&(), namespace)), metadata_only: false }
+    pub fn of<K: Resource<DynamicType = ()>>(namespace: Option<&str>) -> Self {
+        Self::dynamic(&ApiResource::erase::<K>(&()), namespace)
+    }
+
+    pub fn dynamic(resource: &ApiResource, namespace: Option<&str>) -> Self {
+        let request = Request::new(DynamicObject::url_path(resource, namespace));
+        Self { plural: resource.plural.clone(), request, metadata_only: false, label_selector: None }
+    }
+
+    /// Lists only the objects that match a label selector.
+    #[must_use]
+    pub fn labelled(self, selector: &str) -> Self {
+        Self { label_selector: Some(selector.to_owned()), ..self }
     }
 
     /// Asks the API server to send nothing but each object's metadata.
@@ -65,7 +77,8 @@ impl Collection {
     where
         T: DeserializeOwned + Send + 'static,
     {
-        let mut params = ListParams::default().limit(PAGE_SIZE);
+        let mut params =
+            ListParams { label_selector: self.label_selector.clone(), ..ListParams::default() }.limit(PAGE_SIZE);
         loop {
             let page = self.page(client, &params).await?;
             take(page.items.unwrap_or_default());

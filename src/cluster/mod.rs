@@ -1,6 +1,7 @@
 //! Facts from a live cluster: read once for `audit`, or watched for the webhook.
 
 mod caches;
+pub mod disks;
 mod error;
 pub mod list;
 pub mod objects;

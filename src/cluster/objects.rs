@@ -1,5 +1,7 @@
 //! The few fields of the cluster's objects that the engine asks about. The rest is skipped as it is parsed.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::engine::{Grantee, RoleRef, Subject};
@@ -11,6 +13,32 @@ pub struct Metadata {
     pub namespace: String,
     pub name: String,
     pub resource_version: String,
+}
+
+/// For the kinds whose labels and annotations matter.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MarkedMetadata {
+    #[serde(flatten)]
+    pub plain: Metadata,
+    pub creation_timestamp: Option<String>,
+    labels: Option<BTreeMap<String, String>>,
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl MarkedMetadata {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.as_ref()?.get(key).map(String::as_str)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// Those of its labels and of its annotations.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.labels.iter().chain(&self.annotations).flat_map(BTreeMap::keys).map(String::as_str)
+    }
 }
 
 pub trait Object: Clone + serde::de::DeserializeOwned + Send + 'static {
@@ -38,6 +66,23 @@ impl Binding {
         let subjects = self.subjects.iter().flatten();
         subjects.filter_map(|subject| Grantee::of(subject, &self.role_ref, &self.metadata.namespace))
     }
+
+    pub fn covers_everyone(&self) -> bool {
+        self.grantees().any(|grantee| grantee == Grantee::Everyone)
+    }
+
+    /// Such as `RoleBinding shop/readers`.
+    pub fn title(&self) -> String {
+        match &self.metadata {
+            Metadata { namespace, name, .. } if namespace.is_empty() => format!("ClusterRoleBinding {name}"),
+            Metadata { namespace, name, .. } => format!("RoleBinding {namespace}/{name}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Namespace {
+    pub metadata: MarkedMetadata,
 }
 
 /// Any object, by its name alone.
@@ -55,6 +100,12 @@ impl Object for ServiceAccount {
 impl Object for Binding {
     fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+}
+
+impl Object for Namespace {
+    fn metadata(&self) -> &Metadata {
+        &self.metadata.plain
     }
 }
 

@@ -81,3 +81,17 @@ pub fn provider() -> rustls::crypto::CryptoProvider {
 fn now() -> i64 {
     time::OffsetDateTime::now_utc().unix_timestamp()
 }
+
+/// Why rustls refused another server's certificate, where its own error gives only the name of a variant.
+pub fn distrust(error: &str) -> Option<&'static str> {
+    if error.contains("CaUsedAsEndEntity") {
+        Some(
+            "it is a CA certificate (basicConstraints CA:TRUE), as a self-signed one often is, and a server may not \
+             present one as its own; give the server a certificate that a CA has signed, or one with CA:FALSE",
+        )
+    } else if error.contains("UnknownIssuer") {
+        Some("none of the trusted CAs has signed it")
+    } else {
+        None
+    }
+}
