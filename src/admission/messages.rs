@@ -1,26 +1,57 @@
 //! Findings as the lines of warnings and denials.
 
 use std::cmp::Reverse;
+use std::fmt::Write;
 
-use crate::engine::{Action, Finding, Stage};
+use crate::engine::{Action, Finding, Quoted};
 
 /// The API server cuts every warning once their total passes 4096 characters. This leaves room for others' warnings.
 const WARNING_BUDGET: usize = 3200;
 /// Only absurd names make a line longer than this.
-const LONGEST_LINE: usize = 600;
+const LONGEST_LINE: usize = 900;
 /// A controller copies a denial into its object's status and events.
 const MOST_REASONS: usize = 100;
 
-fn line(finding: &Finding, stage: Stage) -> String {
-    let (separator, end) = match (finding.action, stage) {
-        (Action::Fix, Stage::Template) if finding.api_refuses => {
-            ("; ", "the API server refuses the template as it is, and `volwarden check --fix` makes this change")
+/// What the findings are of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum About<'a> {
+    Pod,
+    /// Its warnings reach the controller's log at best, and each costs the API server time. So it gets none for a
+    /// fix: the workload was told of that, and the Pod's annotation records it.
+    ControllersPod,
+    /// The name is empty where the API server has yet to generate it.
+    Workload {
+        kind: &'a str,
+        name: &'a str,
+    },
+}
+
+fn line(finding: &Finding, about: About<'_>) -> String {
+    let mut parts = vec![finding.rule.as_str(), ": ", &finding.message];
+    if let Some(assumption) = &finding.assumes {
+        parts.extend(["; this assumes that ", assumption]);
+    }
+    if finding.action != Action::Fix && !finding.help.is_empty() {
+        parts.extend(["; ", &finding.help]);
+    } else if finding.api_refuses && matches!(about, About::Workload { .. }) {
+        parts.push("; the API server refuses the template as it is, and `volwarden check --fix` makes this change");
+    }
+    clipped(parts.concat())
+}
+
+/// kubectl prints equal warnings once, so a workload's must say which it is.
+fn warning(finding: &Finding, about: About<'_>) -> String {
+    let mut line = line(finding, about);
+    if let About::Workload { kind, name } = about {
+        line.extend([" (", kind]);
+        if !name.is_empty() {
+            // Writing to a String cannot fail.
+            let _ = write!(line, " {:?}", Quoted(name));
         }
-        (Action::Fix, Stage::Template) => (" ", "(its Pods will get this)"),
-        (Action::Fix, _) => ("", ""),
-        _ => ("; ", &*finding.help),
-    };
-    clipped([finding.rule.as_str(), ": ", &finding.message, separator, end].concat())
+        let is_preview = finding.action == Action::Fix && !finding.api_refuses;
+        line.push_str(if is_preview { ": its Pods will get this)" } else { ")" });
+    }
+    line
 }
 
 pub fn clipped(mut line: String) -> String {
@@ -29,10 +60,11 @@ pub fn clipped(mut line: String) -> String {
 }
 
 /// The most serious first.
-pub fn warnings<'f>(findings: impl Iterator<Item = &'f Finding>, stage: Stage) -> Vec<String> {
-    let mut findings: Vec<&Finding> = findings.collect();
+pub fn warnings<'f>(findings: impl Iterator<Item = &'f Finding>, about: About<'_>) -> Vec<String> {
+    let is_told = |finding: &&Finding| finding.action != Action::Fix || about != About::ControllersPod;
+    let mut findings: Vec<&Finding> = findings.filter(is_told).collect();
     findings.sort_by_key(|finding| Reverse((finding.severity, finding.action)));
-    within_budget(findings.into_iter().map(|finding| line(finding, stage)))
+    within_budget(findings.into_iter().map(|finding| warning(finding, about)))
 }
 
 /// As many lines as fit, and then a count of the rest.
@@ -51,13 +83,16 @@ pub fn within_budget(lines: impl ExactSizeIterator<Item = String>) -> Vec<String
 }
 
 /// Every reason with its way out, one to a line.
-pub fn denial(findings: &[Finding], stage: Stage) -> Option<String> {
+pub fn denial(findings: &[Finding], about: About<'_>) -> Option<String> {
     let mut denied = findings.iter().filter(|finding| finding.action == Action::Deny);
-    let mut reasons: Vec<String> = denied.by_ref().take(MOST_REASONS).map(|finding| line(finding, stage)).collect();
-    reasons.extend(Some(denied.count()).filter(|&rest| rest > 0).map(|rest| format!("and {rest} more")));
-    match (&reasons[..], stage) {
+    let mut reasons: Vec<String> = denied.by_ref().take(MOST_REASONS).map(|finding| line(finding, about)).collect();
+    let rest = denied.count();
+    if rest > 0 {
+        reasons.push(format!("and {rest} more"));
+    }
+    match (&reasons[..], about) {
         ([], _) => None,
-        (_, Stage::Template) => Some(format!("its Pods would be denied:\n{}", reasons.join("\n"))),
+        (_, About::Workload { .. }) => Some(format!("its Pods would be denied:\n{}", reasons.join("\n"))),
         ([only], _) => Some(only.clone()),
         _ => Some(format!("for these reasons:\n{}", reasons.join("\n"))),
     }

@@ -1,15 +1,13 @@
-//! The AdmissionReview that goes back, with the engine's edits as a JSON Patch.
-
-use std::borrow::Cow;
+//! The AdmissionReview that goes back.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
-use serde_json::Value;
 
+use super::Effect;
 use super::review::{API_VERSION, KIND};
 use super::verdict::Verdict;
-use crate::engine::{self, Action, Edit, RuleId};
+use crate::engine::RuleId;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,7 +17,7 @@ struct Review<'a> {
     response: Response<'a>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Response<'a> {
     uid: &'a str,
@@ -36,71 +34,74 @@ struct Response<'a> {
     audit_annotations: Option<AuditAnnotations<'a>>,
 }
 
+/// What the API server's client gets in place of its object.
 #[derive(Serialize)]
-struct Status<'a> {
-    code: u16,
-    message: &'a str,
+pub struct Status<'a> {
+    pub code: u16,
+    pub message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Details>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    pub retry_after_seconds: u32,
+}
+
+impl<'a> Status<'a> {
+    pub fn new(code: u16, message: &'a str) -> Self {
+        Self { code, message, reason: None, details: None }
+    }
 }
 
 /// The rules that acted, for the cluster's audit log.
 #[derive(Serialize)]
 struct AuditAnnotations<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    changed: Option<&'a str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    changed: &'a str,
+    /// Those of `changed` whose fix is not proved.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    assumed: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     warned: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     denied: String,
 }
 
-#[derive(Serialize)]
-struct Operation<'a> {
-    op: &'static str,
-    path: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<&'a Value>,
-}
-
-impl<'a> From<&'a Edit> for Operation<'a> {
-    fn from(edit: &'a Edit) -> Self {
-        match edit {
-            // On a map, `add` also replaces, so it holds whether or not the field was sent.
-            Edit::Set { pointer, value } => Self { op: "add", path: pointer.into(), value: Some(value) },
-            Edit::Append { pointer, value } => {
-                Self { op: "add", path: format!("{pointer}/-").into(), value: Some(value) }
-            }
-            Edit::Remove { pointer } => Self { op: "remove", path: pointer.into(), value: None },
-        }
-    }
-}
-
-/// `code` is the HTTP status that the API server's client gets if the verdict is a denial.
-pub fn write(uid: &str, verdict: &Verdict, code: u16) -> Vec<u8> {
-    let patch = verdict.record.as_ref().map(|(_, record)| {
-        let operations: Vec<Operation<'_>> =
-            engine::edits(&verdict.findings).into_iter().chain([record]).map(Into::into).collect();
-        STANDARD.encode(to_json(&operations))
-    });
-    let changed = verdict.record.as_ref().map(|(rules, _)| rules.as_str());
-    let rules = |counts: &dyn Fn(Action) -> bool| {
-        RuleId::list(verdict.findings.iter().filter(|finding| counts(finding.action)).map(|finding| finding.rule))
-    };
-    let is_denied = |action| action == Action::Deny && verdict.denial.is_some();
-    let is_made = |action| action == Action::Fix && changed.is_some();
-    let audit_annotations = (!verdict.findings.is_empty()).then(|| AuditAnnotations {
-        changed,
-        warned: rules(&|action| !is_denied(action) && !is_made(action)),
-        denied: rules(&is_denied),
-    });
-    let response = Response {
+pub fn write(uid: &str, verdict: &Verdict) -> Vec<u8> {
+    let mut response = Response {
         uid,
         allowed: verdict.denial.is_none(),
-        status: verdict.denial.as_deref().map(|message| Status { code, message }),
-        patch_type: patch.as_ref().map(|_| "JSONPatch"),
-        patch,
+        status: verdict.denial.as_deref().map(|message| Status::new(403, message)),
         warnings: &verdict.warnings,
-        audit_annotations,
+        ..Response::default()
     };
+    if !verdict.patch.is_empty() {
+        response.patch_type = Some("JSONPatch");
+        response.patch = Some(STANDARD.encode(to_json(&verdict.patch)));
+    }
+    if !verdict.findings.is_empty() {
+        let rules = |wanted: Effect| {
+            RuleId::list(verdict.effects().filter(|&(_, effect)| effect == wanted).map(|(rule, _)| rule))
+        };
+        response.audit_annotations = Some(AuditAnnotations {
+            changed: &verdict.changed,
+            assumed: rules(Effect::AssumedFix),
+            warned: rules(Effect::Warn),
+            denied: rules(Effect::Deny),
+        });
+    }
+    review(response)
+}
+
+pub fn refusal(uid: &str, status: Status<'_>) -> Vec<u8> {
+    review(Response { uid, allowed: false, status: Some(status), ..Response::default() })
+}
+
+fn review(response: Response<'_>) -> Vec<u8> {
     to_json(&Review { api_version: API_VERSION, kind: KIND, response })
 }
 

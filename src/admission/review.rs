@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::engine::Text;
+use crate::engine::{Kind, Text};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 pub const KIND: &str = "AdmissionReview";
@@ -19,6 +19,8 @@ pub enum Invalid {
     Version { kind: String, version: String },
     #[error("the AdmissionReview has no {0}")]
     Lacks(&'static str),
+    #[error("cannot write the patch: {0}")]
+    Patch(#[from] json_patch::jsonptr::ParseError),
 }
 
 impl Invalid {
@@ -58,6 +60,8 @@ pub struct Request<'a, O> {
     pub sub_resource: Text<'a>,
     #[serde(default)]
     pub namespace: Text<'a>,
+    #[serde(default)]
+    pub name: Text<'a>,
     user_info: Option<User<'a>>,
     pub object: Option<O>,
     pub old_object: Option<O>,
@@ -69,6 +73,41 @@ pub struct GroupKind<'a> {
     #[serde(default)]
     pub group: Text<'a>,
     pub kind: Text<'a>,
+}
+
+impl GroupKind<'_> {
+    pub fn built_in(&self) -> Option<Kind> {
+        Kind::in_group(&self.group, &self.kind)
+    }
+}
+
+/// Any object, by its owners.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "'de: 'a", expecting = "an object")]
+pub struct Owned<'a> {
+    metadata: Metadata<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "metadata")]
+struct Metadata<'a> {
+    owner_references: Option<Vec<Owner<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an owner reference")]
+struct Owner<'a> {
+    api_version: Text<'a>,
+    kind: Text<'a>,
+    controller: Option<bool>,
+}
+
+impl Owned<'_> {
+    /// The API group and the kind of the owner that made it.
+    pub fn controller(&self) -> Option<(&str, &str)> {
+        let owner = self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
+        Some((owner.api_version.rsplit_once('/').map_or("", |(group, _)| group), &owner.kind))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -105,6 +144,11 @@ impl<'a, O: Deserialize<'a>> Request<'a, O> {
 }
 
 impl<O> Request<'_, O> {
+    /// Whether the caller is a ServiceAccount or a part of Kubernetes.
+    pub fn is_from_program(&self) -> bool {
+        self.user_info.as_ref().is_some_and(|user| user.username.starts_with("system:"))
+    }
+
     /// The API server's own test for a kubelet.
     pub fn is_from_node(&self) -> bool {
         self.user_info.as_ref().is_some_and(|user| {

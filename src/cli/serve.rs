@@ -14,10 +14,13 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::Exit;
+use crate::admission::Reach;
+use crate::cluster::Caches;
 use crate::engine::DataKind;
 use crate::engine::policy::Policy;
-use crate::server::Server;
-use crate::tls;
+use crate::image::{self, Images};
+use crate::server::{RecentImages, Server};
+use crate::{manifest, tls};
 
 /// One thread answers more reviews than a cluster makes. A thread for each core of a large node would only cost memory.
 const MAX_THREADS: usize = 2;
@@ -57,6 +60,13 @@ pub struct Args {
     #[arg(long)]
     watch_secrets: bool,
 
+    /// A ConfigMap, in the server's own namespace, in which replicas note the images used lately for a new one to read
+    #[arg(long, value_name = "NAME")]
+    recent_images: Option<String>,
+
+    #[command(flatten)]
+    reach: Reach,
+
     /// How long to keep serving after SIGTERM, while the Service's endpoints update
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     shutdown_delay: u16,
@@ -71,6 +81,9 @@ pub struct Args {
 
     #[command(flatten)]
     tls: tls::Args,
+
+    #[command(flatten)]
+    images: image::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -80,7 +93,7 @@ enum LogFormat {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let policy = args.policy.as_deref().map(crate::manifest::policy::load).transpose()?.unwrap_or_default();
+    let policy = args.policy.as_deref().map(manifest::policy::load).transpose()?.unwrap_or_default();
     start_log(args.log_format, args.log_level);
     let runtime = runtime().context("cannot start the runtime")?;
     let served = runtime.block_on(serve(args, policy));
@@ -102,21 +115,43 @@ fn runtime() -> io::Result<Runtime> {
 }
 
 async fn serve(args: &Args, policy: Policy) -> anyhow::Result<()> {
-    let cluster = kube::Client::try_default().await.inspect_err(|error| {
-        warn!(%error, "no cluster to read: answering without its facts, so every Pod keeps its API token");
-    });
-    let cluster = cluster.ok();
-    let names = [(args.watch_config_maps, DataKind::ConfigMap), (args.watch_secrets, DataKind::Secret)];
+    let (client, watch_client) = match clients().await {
+        Ok((client, watch_client)) => (Some(client), Some(watch_client)),
+        Err(error) => {
+            warn!(%error, "no cluster to read: answering without its facts, so every Pod keeps its API token");
+            (None, None)
+        }
+    };
+    let images = Images::for_server(&args.images, &policy.images)?;
+    if let (Some(name), Some(client)) = (&args.recent_images, &client) {
+        tokio::spawn(RecentImages::new(client.clone(), name, images.clone()).run());
+    }
+    let mut names = Vec::new();
+    if args.watch_config_maps {
+        names.push(DataKind::ConfigMap);
+    }
+    if args.watch_secrets {
+        names.push(DataKind::Secret);
+    }
     let server = Server {
         listen: args.listen,
         metrics_listen: args.metrics_listen,
         policy,
-        certificates: tls::start(&args.tls, cluster.clone()).await?,
-        cluster,
-        watch_names: names.into_iter().filter_map(|(wanted, kind)| wanted.then_some(kind)).collect(),
+        certificates: tls::start(&args.tls, client).await?,
+        reach: args.reach.clone(),
+        caches: Caches::new(watch_client, &names),
+        images,
         shutdown_delay: Duration::from_secs(args.shutdown_delay.into()),
     };
     server.run().await
+}
+
+/// One that retries a refused call by itself, and one for the watches, which must know of every delay.
+async fn clients() -> anyhow::Result<(kube::Client, kube::Client)> {
+    let config = kube::Config::infer().await?;
+    let mut without_retry = config.clone();
+    without_retry.default_retry = false;
+    Ok((config.try_into()?, without_retry.try_into()?))
 }
 
 fn start_log(format: LogFormat, level: Level) {

@@ -7,73 +7,25 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::objects::{MarkedMetadata, Metadata, Object};
-use crate::engine::facts::disk::{Claim, StorageClass};
+use crate::engine::facts::disk::{Claim, ClaimSpec, StorageClass};
 
 /// The old way to choose a class, which still goes before the field.
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
-/// The domains of the labels and annotations that backup and import tools put on a claim that they will fill.
-const RESTORE_DOMAINS: [&str; 10] = [
-    "cdi.kubevirt.io",
-    "k8up.io",
-    "kanister.io",
-    "kasten.io",
-    "kubestash.com",
-    "stash.appscode.com",
-    "stork.libopenstorage.org",
-    "trilio.io",
-    "velero.io",
-    "volsync.backube",
-];
 
 /// A PersistentVolumeClaim.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct ClaimObject {
     metadata: MarkedMetadata,
     spec: ClaimSpec,
-    status: Option<Status>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ClaimSpec {
-    storage_class_name: Option<String>,
-    access_modes: Option<Vec<String>>,
-    volume_name: Option<String>,
-    selector: Option<IgnoredAny>,
-    data_source: Option<IgnoredAny>,
-    data_source_ref: Option<IgnoredAny>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    phase: Option<String>,
-}
-
-fn phase(status: Option<&Status>) -> Option<&str> {
-    status?.phase.as_deref()
 }
 
 impl ClaimObject {
-    pub fn fact(&self) -> Claim {
-        let Self { metadata, spec, status } = self;
-        let modes = spec.access_modes.as_deref().unwrap_or_default();
-        let names_volume = spec.volume_name.as_ref().is_some_and(|name| !name.is_empty());
-        let has_source = spec.data_source.is_some() || spec.data_source_ref.is_some();
-        Claim {
-            class: metadata.annotation(CLASS_ANNOTATION).or(spec.storage_class_name.as_deref()).map(str::to_owned),
-            for_one_node: !modes.is_empty() && modes.iter().all(|mode| mode.starts_with("ReadWriteOnce")),
-            is_bound: matches!(phase(status.as_ref()), Some("Bound" | "Lost")),
-            may_get_data: names_volume || has_source || spec.selector.is_some() || metadata.keys().any(is_restore_mark),
-        }
+    pub fn into_fact(self) -> Claim {
+        Claim::new(self.spec, self.metadata.marks())
     }
-}
-
-fn is_restore_mark(key: &str) -> bool {
-    key.split_once('/').is_some_and(|(domain, _)| RESTORE_DOMAINS.iter().any(|known| domain.ends_with(known)))
 }
 
 /// A StorageClass.
@@ -110,7 +62,13 @@ impl ClassObject {
 pub struct VolumeObject {
     metadata: MarkedMetadata,
     spec: VolumeSpec,
-    status: Option<Status>,
+    status: Option<VolumeStatus>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct VolumeStatus {
+    phase: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -142,7 +100,7 @@ impl VolumeObject {
             let class = self.metadata.annotation(CLASS_ANNOTATION).or(self.spec.storage_class_name.as_deref());
             return Some(Offer::Class(class.unwrap_or_default()));
         };
-        match phase(self.status.as_ref()) {
+        match self.status.as_ref().map(|status| status.phase.as_str()) {
             Some("Released" | "Failed") if claim.uid.is_some() => None,
             _ => Some(Offer::Claim { namespace: &claim.namespace, name: &claim.name }),
         }

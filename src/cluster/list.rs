@@ -13,6 +13,9 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 
+use super::objects::Named;
+use super::request::{self, HttpRequest};
+
 const PAGE_SIZE: u32 = 500;
 /// How long the API server may stay silent in the middle of a list.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -38,16 +41,17 @@ pub struct Collection {
 }
 
 #[derive(Deserialize)]
-struct Page<T> {
-    metadata: PageMetadata,
-    items: Option<Vec<T>>,
+pub(super) struct Page<T> {
+    pub metadata: PageMetadata,
+    pub items: Option<Vec<T>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    resource_version: String,
-    r#continue: String,
+pub(super) struct PageMetadata {
+    pub resource_version: String,
+    pub r#continue: String,
+    pub remaining_item_count: Option<usize>,
 }
 
 impl Collection {
@@ -80,7 +84,8 @@ impl Collection {
         let mut params =
             ListParams { label_selector: self.label_selector.clone(), ..ListParams::default() }.limit(PAGE_SIZE);
         loop {
-            let page = self.page(client, &params).await?;
+            let request = if self.metadata_only { Request::list_metadata } else { Request::list };
+            let page = page(client, request(&self.request, &params).map_err(kube::Error::BuildRequest)?).await?;
             take(page.items.unwrap_or_default());
             if page.metadata.r#continue.is_empty() {
                 return Ok(page.metadata.resource_version);
@@ -89,17 +94,10 @@ impl Collection {
         }
     }
 
-    /// kube's own `list` holds a page's text twice over, and logs it if it doesn't parse. Even with metadata alone,
-    /// that text has `last-applied-configuration`: up to 256 KiB an object, and a copy of a Secret's data.
-    async fn page<T>(&self, client: &Client, params: &ListParams) -> Result<Page<T>, Error>
-    where
-        T: DeserializeOwned + Send + 'static,
-    {
-        let request = if self.metadata_only { self.request.list_metadata(params) } else { self.request.list(params) };
-        let answer = client.request_stream(request.map_err(kube::Error::BuildRequest)?);
-        let body = timeout(PATIENCE, answer).await.map_err(|_| Error::Silent)??;
-        let body = BufReader::new(Blocking(Box::pin(body)));
-        Ok(tokio::task::spawn_blocking(|| serde_json::from_reader(body)).await.map_err(|_| Error::Stopped)??)
+    /// The metadata of the first objects, as they are stored at this moment.
+    pub(super) async fn first_names(&self, client: &Client, limit: u32) -> Result<Page<Named>, Error> {
+        let request = self.request.list_metadata(&ListParams::default().limit(limit));
+        page(client, request.map_err(kube::Error::BuildRequest)?).await
     }
 
     pub(super) fn watch_request(&self, params: &WatchParams, version: &str) -> Result<HttpRequest, kube::Error> {
@@ -109,7 +107,13 @@ impl Collection {
     }
 }
 
-type HttpRequest = hyper::Request<Vec<u8>>;
+/// kube's own `list` holds a page's text twice over, and logs it if it doesn't parse. Even with metadata alone,
+/// that text has `last-applied-configuration`: up to 256 KiB an object, and a copy of a Secret's data.
+async fn page<T: DeserializeOwned + Send + 'static>(client: &Client, request: HttpRequest) -> Result<Page<T>, Error> {
+    let body = timeout(PATIENCE, request::send(client, request)).await.map_err(|_| Error::Silent)??;
+    let body = BufReader::new(Blocking(Box::pin(body)));
+    Ok(tokio::task::spawn_blocking(|| serde_json::from_reader(body)).await.map_err(|_| Error::Stopped)??)
+}
 
 /// A body as serde reads it, on a blocking thread.
 struct Blocking(Pin<Box<dyn AsyncRead + Send>>);

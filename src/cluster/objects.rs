@@ -35,13 +35,13 @@ impl MarkedMetadata {
         self.annotations.as_ref()?.get(key).map(String::as_str)
     }
 
-    /// Those of its labels and of its annotations.
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.labels.iter().chain(&self.annotations).flat_map(BTreeMap::keys).map(String::as_str)
+    /// Its labels and its annotations.
+    pub fn marks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().chain(&self.annotations).flatten().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 }
 
-pub trait Object: Clone + serde::de::DeserializeOwned + Send + 'static {
+pub trait Object: serde::de::DeserializeOwned + Send + 'static {
     fn metadata(&self) -> &Metadata;
 }
 

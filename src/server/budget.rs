@@ -58,6 +58,13 @@ impl AsRef<[u8]> for Held {
     }
 }
 
+pub struct Evaluated<T> {
+    pub verdict: T,
+    pub answer: Bytes,
+    /// For a review that is to be evaluated again.
+    pub body: Held,
+}
+
 /// Two pools, because a review waits for the second while it holds the first. Permits are bytes.
 pub struct Budget {
     bodies: Arc<Semaphore>,
@@ -103,19 +110,19 @@ impl Budget {
         Ok(Held { bytes, _room: Some(room) })
     }
 
-    /// Gives the body to `evaluate`, and returns what that returns: a verdict, and the answer's bytes.
+    /// Gives the body to `evaluate`, which returns a verdict and the answer's bytes.
     pub async fn evaluate<T: Send + 'static>(
         &self,
         body: Held,
         evaluate: impl FnOnce(&[u8]) -> (T, Vec<u8>) + Send + 'static,
-    ) -> Result<(T, Bytes), Refused> {
+    ) -> Result<Evaluated<T>, Refused> {
         if is_ordinary(&body.bytes) {
             let (verdict, answer) = evaluate(body.as_ref());
             if answer.len() <= ORDINARY {
-                return Ok((verdict, answer.into()));
+                return Ok(Evaluated { verdict, answer: answer.into(), body });
             }
             let room = self.working.clone().try_acquire_many_owned(answer.len() as u32).map_err(|_| Refused::Busy)?;
-            return Ok((verdict, hold(answer, room)));
+            return Ok(Evaluated { verdict, answer: hold(answer, room), body });
         }
 
         let (needed, body) = off_reactor(|| (working_memory(body.as_ref()), body)).await?;
@@ -130,7 +137,7 @@ impl Budget {
                 // The next review may run on another thread, which cannot use what this one has freed.
                 mimalloc::collect(true);
             }
-            (verdict, hold(answer, room))
+            Evaluated { verdict, answer: hold(answer, room), body }
         })
         .await
     }
@@ -182,7 +189,7 @@ mod tests {
     async fn leaves_the_reactor(body: String) -> bool {
         let budget = Budget::default();
         let body = budget.read(&mut body.into()).await.unwrap();
-        budget.evaluate(body, |_| (thread::current().id(), Vec::new())).await.unwrap().0 != thread::current().id()
+        budget.evaluate(body, |_| (thread::current().id(), Vec::new())).await.unwrap().verdict != thread::current().id()
     }
 
     #[tokio::test]
@@ -197,7 +204,7 @@ mod tests {
         let budget = Budget::default();
         for length in [1, ORDINARY + 1] {
             let body = budget.read(&mut " ".repeat(length).into()).await.unwrap();
-            let ((), answer) = budget.evaluate(body, |_| ((), vec![0; MIB])).await.unwrap();
+            let answer = budget.evaluate(body, |_| ((), vec![0; MIB])).await.unwrap().answer;
             assert_eq!(budget.working.available_permits(), WORKING_LIMIT - MIB);
             drop(answer);
             assert_eq!(budget.working.available_permits(), WORKING_LIMIT);

@@ -1,5 +1,8 @@
 //! Prometheus metrics. Every label's values come from an enum, and never from a request.
 
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -7,11 +10,14 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
+use strum::{EnumCount, IntoStaticStr, VariantArray};
 
-use crate::admission::{Outcome, Phase};
+use super::facts::{ImageLookup, Questions};
+use crate::admission::{Answer, Effect, Outcome, Phase};
 use crate::cluster::{Caches, Freshness};
+use crate::engine::RuleId;
 use crate::engine::policy::Level;
-use crate::engine::{Action, RuleId};
+use crate::image::Counts;
 use crate::tls::Expiry;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -22,7 +28,8 @@ const LATENCY_BUCKETS: [f64; 12] = [25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 /// Why a call or a connection got no review.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Refusal {
     TooLarge,
     Busy,
@@ -31,18 +38,12 @@ pub enum Refusal {
     Evicted,
 }
 
-impl Refusal {
-    const ALL: [Self; 5] = [Self::TooLarge, Self::Busy, Self::Slow, Self::Handshake, Self::Evicted];
-
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::TooLarge => "too_large",
-            Self::Busy => "busy",
-            Self::Slow => "slow",
-            Self::Handshake => "handshake",
-            Self::Evicted => "evicted",
-        }
-    }
+/// How a review's wait for images or the API server ended.
+#[derive(Clone, Copy, EnumCount, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Waited {
+    Answered,
+    TimedOut,
 }
 
 pub struct Metrics {
@@ -56,6 +57,12 @@ pub struct Metrics {
     expiry: Family<Labels<1>, Gauge>,
     cache_synced: Family<[(&'static str, String); 1], Gauge>,
     cache_objects: Family<[(&'static str, String); 1], Gauge>,
+    waits: Family<Labels<1>, Counter>,
+    image_lookups: Family<Labels<1>, Counter>,
+    images: Family<Labels<1>, Gauge>,
+    image_readings: Family<Labels<1>, Counter>,
+    layers_read: Counter,
+    bytes_read: Counter,
 }
 
 impl Default for Metrics {
@@ -79,10 +86,21 @@ impl Default for Metrics {
             expiry: add(r, expiry, "When a certificate expires", Family::default()),
             cache_synced: add(r, "cache_synced", "Whether a cache is in step with the cluster", Family::default()),
             cache_objects: add(r, "cache_objects", "Objects in a cache", Family::default()),
+            waits: add(r, "waits", "Reviews that waited for an image or the API server", Family::default()),
+            image_lookups: add(
+                r,
+                "image_lookups",
+                "What reviews learnt of the images they asked for",
+                Family::default(),
+            ),
+            images: add(r, "images", "Images in memory, by how their last reading went", Family::default()),
+            image_readings: add(r, "image_readings", "Readings of images that have ended", Family::default()),
+            layers_read: add(r, "image_layers_read", "Layers read from registries", Counter::default()),
+            bytes_read: add(r, "image_read_bytes", "The size of those layers", Counter::default()),
             registry,
         };
         // `increase()` cannot see a series' first event unless the series was there before it.
-        for refusal in Refusal::ALL {
+        for &refusal in Refusal::VARIANTS {
             metrics.refusals(refusal);
         }
         metrics
@@ -91,29 +109,30 @@ impl Default for Metrics {
 
 impl Metrics {
     pub fn reviews(&self, phase: Phase, level: Level) -> ReviewMetrics {
-        let (phase, level) = (("phase", phase.as_str()), ("level", level.as_str()));
-        let counter =
-            |outcome: Outcome| self.reviews.get_or_create_owned(&[phase, level, ("outcome", outcome.as_str())]);
-        let found = |rule: RuleId, action: Action| {
-            self.findings.get_or_create_owned(&[("rule", rule.as_str()), ("action", action.as_str())])
+        let (phase, level) = (("phase", phase.into()), ("level", level.as_str()));
+        let found = |rule: RuleId| {
+            series::<Effect, _, _>(&self.findings, |effect| [("rule", rule.as_str()), ("action", effect)])
         };
         ReviewMetrics {
-            outcomes: Outcome::ALL.map(counter),
+            outcomes: series::<Outcome, _, _>(&self.reviews, |outcome| [phase, level, ("outcome", outcome)]),
             duration: self.durations.get_or_create_owned(&[phase]),
-            findings: RuleId::ALL.map(|rule| Action::ALL.map(|action| found(rule, action))),
+            findings: RuleId::ALL.map(found),
             panics: self.panics.clone(),
+            waits: series::<Waited, _, _>(&self.waits, |result| [("result", result)]),
+            image_lookups: series::<ImageLookup, _, _>(&self.image_lookups, |result| [("result", result)]),
         }
     }
 
     pub fn refusals(&self, refusal: Refusal) -> Counter {
-        self.refusals.get_or_create_owned(&[("reason", refusal.as_str())])
+        self.refusals.get_or_create_owned(&[("reason", refusal.into())])
     }
 
     pub fn connections(&self, listener: &'static str) -> Gauge {
         self.connections.get_or_create_owned(&[("listener", listener)])
     }
 
-    pub fn scrape(&self, caches: &Caches, expiry: &Expiry) -> Result<String, std::fmt::Error> {
+    pub fn scrape(&self, caches: &Caches, images: &Counts, expiry: &Expiry) -> Result<String, std::fmt::Error> {
+        self.copy_image_counts(images);
         for cache in caches.health() {
             let labels = [("resource", cache.resource.to_owned())];
             self.cache_synced.get_or_create(&labels).set((cache.freshness == Freshness::Current).into());
@@ -128,26 +147,59 @@ impl Metrics {
         text::encode(&mut page, &self.registry)?;
         Ok(page)
     }
+
+    fn copy_image_counts(&self, counts: &Counts) {
+        for (state, count) in [("known", counts.known), ("reading", counts.reading), ("unreadable", counts.unreadable)]
+        {
+            self.images.get_or_create(&[("state", state)]).set(count as i64);
+        }
+        let raise = |counter: &Counter, total| counter.inner().fetch_max(total, Ordering::Relaxed);
+        for &(result, total) in &counts.readings {
+            raise(&self.image_readings.get_or_create(&[("result", result)]), total);
+        }
+        raise(&self.layers_read, counts.layers_read);
+        raise(&self.bytes_read, counts.bytes_read);
+    }
 }
 
-/// The series of one path, looked up once. Each enum's `ALL` is in the order of its variants.
+/// A counter for each variant of `E`, in their order.
+fn series<E, const LABELS: usize, const VARIANTS: usize>(
+    family: &Family<Labels<LABELS>, Counter>,
+    labels: impl Fn(&'static str) -> Labels<LABELS>,
+) -> [Counter; VARIANTS]
+where
+    E: VariantArray + Copy + Into<&'static str>,
+{
+    std::array::from_fn(|index| family.get_or_create_owned(&labels(E::VARIANTS[index].into())))
+}
+
+/// The series of one path, looked up once.
 pub struct ReviewMetrics {
-    outcomes: [Counter; Outcome::ALL.len()],
+    outcomes: [Counter; Outcome::COUNT],
     duration: Histogram,
-    findings: [[Counter; Action::ALL.len()]; RuleId::ALL.len()],
+    findings: [[Counter; Effect::COUNT]; RuleId::ALL.len()],
     panics: Counter,
+    waits: [Counter; Waited::COUNT],
+    image_lookups: [Counter; ImageLookup::COUNT],
 }
 
 impl ReviewMetrics {
-    pub fn record(&self, outcome: Outcome, findings: &[(RuleId, Action)], took: std::time::Duration) {
-        self.outcomes[outcome as usize].inc();
-        if outcome == Outcome::Failed {
+    pub fn record(&self, answer: &Answer, questions: &Questions, took: Duration) {
+        self.outcomes[answer.outcome as usize].inc();
+        if answer.outcome == Outcome::Failed {
             self.panics.inc();
         }
-        for &(rule, action) in findings {
-            self.findings[rule as usize][action as usize].inc();
+        for &(rule, effect) in &answer.findings {
+            self.findings[rule as usize][effect as usize].inc();
+        }
+        for &lookup in ImageLookup::VARIANTS {
+            self.image_lookups[lookup as usize].inc_by(questions.image_lookups(lookup));
         }
         self.duration.observe(took.as_secs_f64());
+    }
+
+    pub fn record_wait(&self, waited: Waited) {
+        self.waits[waited as usize].inc();
     }
 }
 
@@ -156,9 +208,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_variant_finds_its_own_series() {
-        assert!(Outcome::ALL.into_iter().enumerate().all(|(at, outcome)| at == outcome as usize));
-        assert!(Action::ALL.into_iter().enumerate().all(|(at, action)| at == action as usize));
-        assert!(RuleId::ALL.into_iter().enumerate().all(|(at, rule)| at == rule as usize));
+    fn each_rule_finds_its_own_series() {
+        assert!(RuleId::ALL.into_iter().enumerate().all(|(index, rule)| index == rule as usize));
+    }
+
+    #[test]
+    fn a_failed_review_counts_as_a_panic() {
+        let metrics = Metrics::default();
+        let failed = Answer { body: Vec::new(), outcome: Outcome::Failed, findings: Vec::new(), will_deny: Vec::new() };
+        metrics.reviews(Phase::Mutate, Level::Safe).record(&failed, &Questions::default(), Duration::ZERO);
+        let page = metrics.scrape(&Caches::new(None, &[]), &Counts::default(), &Expiry::default()).unwrap();
+        assert!(page.contains("volwarden_panics_total 1\n"), "{page}");
     }
 }

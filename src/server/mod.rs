@@ -2,8 +2,11 @@
 
 mod budget;
 mod connections;
+mod facts;
 mod listener;
 mod metrics;
+mod recent_images;
+mod review;
 mod shutdown;
 mod status;
 mod webhook;
@@ -16,15 +19,16 @@ use std::time::Duration;
 use tokio_rustls::TlsAcceptor;
 use tracing::info;
 
-use self::budget::Budget;
 use self::listener::Endpoint;
 use self::metrics::Metrics;
+pub use self::recent_images::RecentImages;
 use self::shutdown::Shutdown;
 use self::status::Status;
 use self::webhook::Webhook;
+use crate::admission::Reach;
 use crate::cluster::Caches;
-use crate::engine::DataKind;
 use crate::engine::policy::Policy;
+use crate::image::Images;
 use crate::tls::{self, Certificates};
 
 /// An API server keeps 25 idle, and opens one more for each call beyond those. The bound is what memory allows.
@@ -36,9 +40,9 @@ pub struct Server {
     pub metrics_listen: SocketAddr,
     pub policy: Policy,
     pub certificates: Arc<Certificates>,
-    pub cluster: Option<kube::Client>,
-    /// The kinds whose names are watched for `missing-reference`.
-    pub watch_names: Vec<DataKind>,
+    pub reach: Reach,
+    pub caches: Caches,
+    pub images: Images,
     pub shutdown_delay: Duration,
 }
 
@@ -56,15 +60,11 @@ impl Server {
         );
 
         let metrics = Arc::new(Metrics::default());
-        let caches = Arc::new(Caches::new(&self.watch_names));
-        let has_cluster = self.cluster.is_some();
-        if let Some(client) = self.cluster {
-            let caches = caches.clone();
-            tokio::spawn(async move { caches.follow(&client).await });
-        }
+        let caches = Arc::new(self.caches);
+        let followed = caches.clone();
+        tokio::spawn(async move { followed.follow().await });
 
-        let webhook =
-            Webhook { policy: self.policy, facts: caches.clone(), budget: Budget::default(), metrics: metrics.clone() };
+        let webhook = Webhook::new(self.policy, self.reach, caches.clone(), self.images.clone(), metrics.clone());
         let webhook = Endpoint {
             name: "webhook",
             router: webhook.router(),
@@ -76,7 +76,7 @@ impl Server {
         let status = Status {
             certificates: self.certificates,
             caches,
-            has_cluster,
+            images: self.images,
             metrics: metrics.clone(),
             shutdown: shutdown.clone(),
         };

@@ -11,13 +11,13 @@ use axum::routing::get;
 use super::metrics::{self, Metrics};
 use super::shutdown::Shutdown;
 use crate::cluster::Caches;
+use crate::image::Images;
 use crate::tls::Certificates;
 
 pub struct Status {
     pub certificates: Arc<Certificates>,
     pub caches: Arc<Caches>,
-    /// Without a cluster, there is no first sync to wait for.
-    pub has_cluster: bool,
+    pub images: Images,
     pub metrics: Arc<Metrics>,
     pub shutdown: Shutdown,
 }
@@ -38,7 +38,7 @@ async fn readiness(State(status): State<Arc<Status>>) -> Result<&'static str, (S
         "shutting down".to_owned()
     } else if !status.certificates.ready() {
         "waiting for a certificate that the API server trusts".to_owned()
-    } else if status.has_cluster && !awaited.is_empty() {
+    } else if !awaited.is_empty() {
         format!("waiting to read from the API server: {}", awaited.join(", "))
     } else {
         return Ok("ok\n");
@@ -47,6 +47,6 @@ async fn readiness(State(status): State<Arc<Status>>) -> Result<&'static str, (S
 }
 
 async fn scrape(State(status): State<Arc<Status>>) -> Result<impl IntoResponse, StatusCode> {
-    let page = status.metrics.scrape(&status.caches, &status.certificates.expiry());
+    let page = status.metrics.scrape(&status.caches, &status.images.counts(), &status.certificates.expiry());
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?))
 }

@@ -1,46 +1,56 @@
 //! `POST /mutate/LEVEL` and `POST /validate/LEVEL`.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
+use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use strum::VariantArray;
 use tracing::debug;
 
 use super::budget::{self, Budget, Refused};
-use super::metrics::{Metrics, Refusal, ReviewMetrics};
-use crate::admission::{self, Outcome, Phase};
-use crate::engine::Facts;
+use super::metrics::{Metrics, Refusal};
+use super::review::Route;
+use crate::admission::{Outcome, Phase, Reach};
+use crate::cluster::{Caches, Quota};
 use crate::engine::policy::{Level, Policy};
+use crate::image::Images;
+
+/// client-go retries ten times, and its calls may be spread over two replicas.
+const MOST_DEFERRALS: u32 = 5;
+/// A Pod of the same name that comes after this long is another attempt.
+const DEFERRAL_PERIOD: Duration = Duration::from_secs(300);
 
 /// What every review needs.
 pub struct Webhook {
     pub policy: Policy,
-    pub facts: Arc<dyn Facts + Send + Sync>,
+    pub reach: Reach,
+    pub caches: Arc<Caches>,
+    pub images: Images,
     pub budget: Budget,
-    pub metrics: Arc<Metrics>,
-}
-
-/// One path. Each has a route of its own, so that no call parses a level or looks up a label.
-struct Route {
-    webhook: Arc<Webhook>,
-    phase: Phase,
-    level: Level,
-    metrics: ReviewMetrics,
+    pub deferrals: Quota,
+    metrics: Arc<Metrics>,
 }
 
 impl Webhook {
+    pub fn new(policy: Policy, reach: Reach, caches: Arc<Caches>, images: Images, metrics: Arc<Metrics>) -> Self {
+        let deferrals = Quota::new(MOST_DEFERRALS, DEFERRAL_PERIOD);
+        Self { policy, reach, caches, images, budget: Budget::default(), deferrals, metrics }
+    }
+
     pub fn router(self) -> Router {
         let webhook = Arc::new(self);
         let mut router = Router::new();
-        for phase in Phase::ALL {
+        for &phase in Phase::VARIANTS {
             for level in Level::ALL {
                 let metrics = webhook.metrics.reviews(phase, level);
                 let route = Arc::new(Route { webhook: webhook.clone(), phase, level, metrics });
-                router = router.route(&format!("/{}/{level}", phase.as_str()), post(|body| route.call(body)));
+                let path = format!("/{}/{level}", <&str>::from(phase));
+                router = router.route(&path, post(|request| call(route, request)));
             }
         }
         let hint = "use /mutate/LEVEL or /validate/LEVEL, where LEVEL is ignore, audit, safe or strict\n";
@@ -61,79 +71,22 @@ impl Webhook {
     }
 }
 
-impl Route {
-    async fn call(self: Arc<Self>, mut body: Body) -> Response {
-        match self.review(&mut body).await {
-            Ok(response) => response,
-            Err(refused) => {
-                tokio::spawn(budget::discard(body));
-                self.webhook.refuse(&refused)
-            }
+async fn call(route: Arc<Route>, request: Request) -> Response {
+    let arrival = Instant::now();
+    let (head, mut body) = request.into_parts();
+    let review = async { route.review(route.webhook.budget.read(&mut body).await?, &head.uri, arrival).await };
+    let (outcome, answer) = match review.await {
+        Ok(answered) => answered,
+        Err(refused) => {
+            tokio::spawn(budget::discard(body));
+            return route.webhook.refuse(&refused);
         }
-    }
+    };
+    // Reviews that have come in together are all evaluated before any answer is sent. That keeps the engine in the
+    // processor's caches and wakes the caller less often: a sixth less time at 16 connections.
+    tokio::task::yield_now().await;
 
-    async fn review(self: &Arc<Self>, body: &mut Body) -> Result<Response, Refused> {
-        let started = Instant::now();
-        let route = self.clone();
-        let evaluate = move |review: &[u8]| {
-            let Webhook { policy, facts, .. } = &*route.webhook;
-            let answer = admission::answer(review, route.phase, route.level, policy, &**facts);
-            ((answer.outcome, answer.findings), answer.body)
-        };
-        let budget = &self.webhook.budget;
-        let ((outcome, findings), answer) = budget.evaluate(budget.read(body).await?, evaluate).await?;
-        self.metrics.record(outcome, &findings, started.elapsed());
-        // Reviews that have come in together are all evaluated before any answer is sent. That keeps the engine in the
-        // processor's caches and wakes the caller less often: a sixth less time at 16 connections.
-        tokio::task::yield_now().await;
-
-        let status = if outcome == Outcome::Invalid { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-        let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
-        Ok((status, json, Body::from(answer)).into_response())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use hyper::service::Service;
-    use hyper_util::service::TowerToHyperService;
-    use serde_json::Value;
-
-    use super::*;
-    use crate::cluster::Caches;
-    use crate::engine::Account;
-    use crate::tls::Expiry;
-
-    /// Makes the token rule panic, for Pods of one namespace.
-    struct Faulty;
-
-    impl Facts for Faulty {
-        fn account(&self, namespace: &str, _: &str) -> Option<Account> {
-            assert_ne!(namespace, "fault");
-            None
-        }
-    }
-
-    #[tokio::test]
-    async fn a_panic_fails_one_review_closed_at_validate_and_is_counted() {
-        let metrics = Arc::new(Metrics::default());
-        let policy = crate::manifest::policy::parse("rules: {token-automount: deny}").unwrap();
-        let webhook = Webhook { policy, facts: Arc::new(Faulty), budget: Budget::default(), metrics: metrics.clone() };
-        let service = TowerToHyperService::new(webhook.router());
-        let example = std::fs::read_to_string("examples/envoy-sidecar.review.json").unwrap();
-        let allows = async |path: &str, namespace: &str, padding: usize| {
-            let review = example.replace(r#""namespace":"default""#, &format!(r#""namespace":"{namespace}""#));
-            let request = hyper::Request::post(path).body(Body::from(review + &" ".repeat(padding))).unwrap();
-            let answer = axum::body::to_bytes(service.call(request).await.unwrap().into_body(), usize::MAX).await;
-            serde_json::from_slice::<Value>(&answer.unwrap()).unwrap()["response"]["allowed"] == true
-        };
-
-        for padding in [0, budget::ORDINARY] {
-            assert!(allows("/mutate/safe", "fault", padding).await);
-            assert!(!allows("/validate/safe", "fault", padding).await);
-            assert!(allows("/validate/safe", "sound", padding).await);
-        }
-        let page = metrics.scrape(&Caches::new(&[]), &Expiry::default()).unwrap();
-        assert!(page.contains("volwarden_panics_total 4\n"), "{page}");
-    }
+    let status = if outcome == Outcome::Invalid { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+    let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+    (status, json, Body::from(answer)).into_response()
 }

@@ -37,14 +37,15 @@ const PASS_TIMEOUT: Duration = Duration::from_secs(10);
 /// Bounds the rate of writes if another controller keeps undoing ours.
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub struct Settings {
+/// The names that certificates are for, and how long they last.
+pub struct Issuing {
     pub hosts: Vec<String>,
     pub ca: Duration,
     pub leaf: Duration,
 }
 
 pub struct Manager {
-    settings: Settings,
+    issuing: Issuing,
     secret: CaSecret,
     bundles: Bundles,
     certificates: Arc<Certificates>,
@@ -55,13 +56,13 @@ pub struct Manager {
 }
 
 impl Manager {
-    pub fn new(settings: Settings, secret: CaSecret, bundles: Bundles, certificates: Arc<Certificates>) -> Self {
-        Self { settings, secret, bundles, certificates, serving: None, trusted: None }
+    pub fn new(issuing: Issuing, secret: CaSecret, bundles: Bundles, certificates: Arc<Certificates>) -> Self {
+        Self { issuing, secret, bundles, certificates, serving: None, trusted: None }
     }
 
     pub async fn run(mut self) {
         let mut changes = pin!(stream::select(self.secret.changes(), self.bundles.changes()).ready_chunks(64));
-        let rest = LONGEST_REST.min(self.settings.leaf / 10).min(self.overlap() / 4);
+        let rest = LONGEST_REST.min(self.issuing.leaf / 10).min(self.overlap() / 4);
         let mut reported = None;
         loop {
             let pass = timeout(PASS_TIMEOUT, self.pass()).await.context("the API server did not answer").flatten();
@@ -78,14 +79,14 @@ impl Manager {
     }
 
     fn overlap(&self) -> Duration {
-        LONGEST_OVERLAP.min(self.settings.ca / 6)
+        LONGEST_OVERLAP.min(self.issuing.ca / 6)
     }
 
     /// Takes whichever step is due. Returns whether the Secret's CA is the one being served.
     async fn pass(&mut self) -> Result<bool> {
         // In this order, a CA that is in a bundle cannot be newer than the one we read, so we never prune a successor.
         let configurations = self.bundles.read().await?;
-        let authority = self.secret.authority(self.settings.ca).await?;
+        let authority = self.secret.authority(self.issuing.ca).await?;
         ensure!(!configurations.is_empty(), "there is no webhook configuration named {}", self.bundles.name);
 
         let certificate = authority.certificate.to_vec();
@@ -110,7 +111,7 @@ impl Manager {
 
     fn renew(&mut self) -> Result<()> {
         if let Some((authority, life)) = &self.serving
-            && life.is_due(now(), self.settings.leaf)
+            && life.is_due(now(), self.issuing.leaf)
         {
             let renewed = self.serve_from(authority)?;
             self.serving = self.serving.take().map(|(authority, _)| (authority, renewed));
@@ -119,8 +120,8 @@ impl Manager {
     }
 
     fn serve_from(&self, authority: &Authority) -> Result<Life> {
-        let life = Life::starting(now(), self.settings.leaf);
-        let (certificate, key) = authority.issue(&self.settings.hosts, life).context("cannot issue a certificate")?;
+        let life = Life::starting(now(), self.issuing.leaf);
+        let (certificate, key) = authority.issue(&self.issuing.hosts, life).context("cannot issue a certificate")?;
         self.certificates.replace(vec![certificate], key, Some(authority.life.expires))?;
         Ok(life)
     }

@@ -12,6 +12,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::jiff::SignedDuration;
 
+pub use managed::FIELD_MANAGER;
 pub use serving::{Certificates, Expiry};
 
 /// Where the certificate comes from.
@@ -62,11 +63,10 @@ pub async fn start(args: &Args, client: Option<kube::Client>) -> Result<Arc<Cert
         files::follow(chain.clone(), key.clone(), certificates.clone())?;
     } else if let (Some(secret), Some(configuration)) = (&args.ca_secret, &args.webhook_configuration) {
         let client = client.context("--ca-secret needs a cluster, but there is no kubeconfig or in-cluster account")?;
-        let settings =
-            managed::Settings { hosts: args.tls_name.clone(), ca: args.ca_lifetime, leaf: args.leaf_lifetime };
+        let issuing = managed::Issuing { hosts: args.tls_name.clone(), ca: args.ca_lifetime, leaf: args.leaf_lifetime };
         let secret = secret::CaSecret::new(client.clone(), secret);
         let bundles = bundle::Bundles::new(&client, configuration);
-        tokio::spawn(managed::Manager::new(settings, secret, bundles, certificates.clone()).run());
+        tokio::spawn(managed::Manager::new(issuing, secret, bundles, certificates.clone()).run());
     }
     Ok(certificates)
 }

@@ -21,7 +21,7 @@ impl Table for Claims {
     type Object = ClaimObject;
 
     fn insert(&mut self, claim: ClaimObject) {
-        self.0.insert(Key::object(claim.metadata()), claim.fact());
+        self.0.insert(Key::object(claim.metadata()), claim.into_fact());
     }
 
     fn remove(&mut self, metadata: &Metadata) {
