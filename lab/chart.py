@@ -2,6 +2,7 @@
 
 import base64
 import json
+from pathlib import Path
 
 import yaml
 from cryptography import x509
@@ -17,14 +18,23 @@ CONFIGURATION_KINDS = "MutatingWebhookConfiguration", "ValidatingWebhookConfigur
 
 
 def render(
-    values: Json | None = None, *options: str, release: str = "volwarden", namespace: str = "volwarden"
+    values: Json | None = None,
+    *options: str,
+    release: str = "volwarden",
+    namespace: str = "volwarden",
+    source: Path = CHART,
 ) -> list[Json]:
     """The objects that `helm template` gives for these values."""
     where = f"--namespace={namespace}", f"--kube-version={KUBERNETES}"
     output = run(
-        tool("helm"), "template", release, CHART, *where, "--values=-", *options, stdin=json.dumps(values or {})
+        tool("helm"), "template", release, source, *where, "--values=-", *options, stdin=json.dumps(values or {})
     )
     return [item for item in yaml.safe_load_all(output.stdout) if item]
+
+
+def one(items: list[Json], kind: str) -> Json:
+    [item] = [item for item in items if item["kind"] == kind]
+    return item
 
 
 def bundles(cluster: Cluster) -> list[bytes]:

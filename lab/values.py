@@ -1,4 +1,4 @@
-"""Generate the chart's values.schema.json and README.md from values.yaml and `volwarden schema`.
+"""Generate the chart's values.schema.json, README.md and workloads.yaml from values.yaml and volwarden's own tables.
 
 In values.yaml, a key with a comment above it is a value, and one without is a group of values.
 """
@@ -11,16 +11,18 @@ from typing import Any
 
 import yaml
 
-from lab import Json
+from lab import ROOT, Json
 from lab.chart import CHART
 from lab.process import run
 from lab.webhook import BINARY
 
 _TYPES = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
+_WORKLOADS = "src/engine/policy/workloads.tsv"
 _HEADING = """\
 # The volwarden chart
 
-docs/operations.md says how to install and run it. This page is generated from `values.yaml` by `make generate`.
+The project's README says how to install it, and docs/operations.md how to run it.
+This page is generated from `values.yaml` by `make generate`.
 
 | Value | Default | Meaning |
 |---|---|---|
@@ -77,8 +79,9 @@ def _schema(values: list[Value], policy: Json) -> Json:
         for name in value.path[:-1]:
             group = group["properties"].setdefault(name, _group())
         group["properties"][value.path[-1]] = {"description": value.description, **value.schema}
-        # Helm removes a key that is set to null. The templates read a missing list or map as empty.
-        if not isinstance(value.default, list | dict):
+        # Helm removes a key that is set to null, and `--reuse-values` lacks those that are new since the last release.
+        # The templates read a missing list, map or string as empty.
+        if value.default != "" and not isinstance(value.default, list | dict):
             group["required"].append(value.path[-1])
     policy = root["properties"]["policy"] = _inline(policy, policy.get("$defs", {}))
     # A section whose entries are all commented out is null, which volwarden reads as absent.
@@ -95,6 +98,13 @@ def _row(value: Value) -> str:
     return f"| `{'.'.join(value.path)}` | `{json.dumps(value.default)}` | {value.description}{choices} |\n"
 
 
+def _workloads() -> str:
+    """Helm reads no file outside the chart."""
+    rows = [line.split("\t") for line in (ROOT / _WORKLOADS).read_text().splitlines() if not line.startswith("#")]
+    entries = dict.fromkeys(f"- {{group: {row[0]}, kind: {row[1]}, resource: {row[2]}}}\n" for row in rows)
+    return f"# Generated from {_WORKLOADS} by `make generate`.\n" + "".join(entries)
+
+
 def generate() -> dict[Path, str]:
     """Each generated file, with what it should hold."""
     text = (CHART / "values.yaml").read_text()
@@ -102,6 +112,7 @@ def generate() -> dict[Path, str]:
     schema = _schema(values, json.loads(run(BINARY, "schema").stdout))
     return {
         CHART / "values.schema.json": json.dumps(schema, indent=2) + "\n",
+        CHART / "workloads.yaml": _workloads(),
         CHART / "README.md": _HEADING + "".join(map(_row, values)),
     }
 

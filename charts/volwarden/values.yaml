@@ -14,11 +14,12 @@ image:
   # When the node pulls the image.
   # schema: {enum: [Always, IfNotPresent, Never]}
   pullPolicy: IfNotPresent
-# Secrets for pulling the image, as in a Pod: `[{name: registry}]`.
+# Secrets for pulling the image, as in a Pod: `[{name: registry}]`. volwarden also reads images with them.
 imagePullSecrets: []
 
 # The policy file, as docs/policy.md describes it. It travels in the Pod template, so a change is a rolling update, and a
 # bad policy never replaces a good one. `level` applies to namespaces without a valid `volwarden/level` label.
+# Unless `images.registries` is set, it is the parent path of `image.repository`; `[]` reads no images.
 policy:
   level: safe
 # The lowest level that a namespace can have. A lower label, or a lower `policy.level`, counts as this one.
@@ -31,6 +32,22 @@ excludedNamespaces: []
 # Refuse a misspelt `volwarden/level` label, on Kubernetes 1.30 and later.
 checkLevelLabel: true
 
+registry:
+  # More logins for reading images: Secrets of type `kubernetes.io/dockerconfigjson` in the release's namespace, as
+  # `[{name: registry}]`. One may be made or changed later, with no restart.
+  # schema: {items: {type: object, additionalProperties: false, required: [name], properties: {name: {type: string}}}}
+  credentials: []
+  # CAs to trust for registries besides the public ones, in PEM: `--set-file registry.caBundle=ca.crt`.
+  # schema: {pattern: "^$|-----BEGIN CERTIFICATE-----"}
+  caBundle: ""
+  # A proxy for reaching registries, such as `http://proxy.corp.example:3128`. For one that needs a password, set
+  # `HTTPS_PROXY` from a Secret in `extraEnv`. Calls to the API server use neither.
+  # schema: {pattern: "^(https?://[^@]+)?$"}
+  proxy: ""
+  # Hosts, domains and address ranges that are reached without the proxy.
+  # schema: {items: {type: string}}
+  noProxy: []
+
 missingReference:
   # Warn at admission of a ConfigMap that does not exist. volwarden may then read all ConfigMaps, and keeps their names.
   configMaps: false
@@ -39,7 +56,7 @@ missingReference:
 
 webhook:
   # How long the API server waits for an answer. A review takes milliseconds; if the network drops calls, every Pod
-  # waits this long.
+  # waits this long. `/mutate` gets at least a second more than the policy's `images.wait`.
   # schema: {minimum: 1, maximum: 30}
   timeoutSeconds: 5
   # Annotations on both webhook configurations.
@@ -140,7 +157,7 @@ openshift: false
 aks: false
 
 networkPolicy:
-  # Let in only the webhook and metrics ports, and let out only to the API server's ports.
+  # Let in only the webhook and metrics ports, and let out only to the API server's, DNS and the registries'.
   enabled: false
   # Peers that may call the webhook. Empty means any, because an API server's address depends on the platform.
   webhookFrom: []
@@ -149,6 +166,10 @@ networkPolicy:
   # The ports of the API server's endpoints.
   # schema: {items: {type: integer}, minItems: 1}
   apiServerPorts: [443, 6443]
+  # More ports to let out for reading images, such as a token service's. 443 and those that the policy's `images` and
+  # `registry.proxy` name are let out already.
+  # schema: {items: {type: integer}}
+  registryPorts: []
 
 metrics:
   # The port of `/metrics`, `/healthz` and `/readyz`, in plain HTTP.

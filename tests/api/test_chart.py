@@ -8,9 +8,11 @@ import pytest
 import yaml
 
 from lab import chart, values
+from lab.chart import one
 from lab.cluster import manifest
 from lab.process import run
 
+PEM = "-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----\n"
 OWN_SECRET = {"tls": {"mode": "secret", "secret": {"name": "mine", "caBundle": "PEM"}}}
 MONITORING = {"metrics": {name: {"enabled": True} for name in ("serviceMonitor", "alerts", "dashboard")}}
 EVERYTHING = {
@@ -24,6 +26,10 @@ EVERYTHING = {
     "tolerations": [{"operator": "Exists"}],
     "extraEnv": [{"name": "A", "value": "b"}],
     "aks": True,
+    "image": {"repository": "registry.test:5000/platform/volwarden"},
+    "imagePullSecrets": [{"name": "pull"}],
+    "registry": {"credentials": [{"name": "more"}], "caBundle": PEM, "proxy": "http://proxy.test:3128"},
+    "policy": {"workloads": [{"group": "lab.test", "kind": "Factory"}]},
     "ipv6": True,
 }
 PROFILES = {
@@ -34,11 +40,6 @@ PROFILES = {
     "host-network": {"hostNetwork": True, "port": 10260},
     "openshift": {"openshift": True},
 }
-
-
-def one(items, kind):
-    [item] = [item for item in items if item["kind"] == kind]
-    return item
 
 
 def pod_spec(settings, *options):
@@ -88,6 +89,10 @@ def test_its_own_pods_pass_its_own_strict_and_the_restricted_profile(api, binary
         ({"policy": {"rules": {"host-path": False}}}, "host-path"),
         ({"policy": {"secretMode": 644}}, "secretMode"),
         ({"policy": {"overrides": [{"namespace": ["a"], "rules": {}}]}}, "namespace"),
+        ({"policy": {"images": {"wait": "soon"}}}, "wait"),
+        ({"policy": {"images": {"wait": "1m"}}}, "wait"),
+        ({"registry": {"caBundle": "ca.crt"}}, "caBundle"),
+        ({"registry": {"proxy": "http://user:password@proxy.test"}}, "proxy"),
         ({"hostNetwork": True}, "port 10250 is the kubelet's"),
         ({"tls": {"mode": "secret"}}, "needs tls.secret.name"),
         ({"tls": {"secret": {"name": "mine"}}}, "would be ignored"),
@@ -131,12 +136,13 @@ def test_fixes_no_ids_on_openshift():
         assert set(spec["securityContext"]) == {"runAsNonRoot", "seccompProfile"}
 
 
-def test_reads_only_accounts_and_bindings_unless_asked():
+def test_reads_no_configuration_and_no_secret_unless_asked():
     def readable(settings):
         rules = [rule for item in chart.render(settings) for rule in item.get("rules", [])]
         return {resource for rule in rules if "resourceNames" not in rule for resource in rule["resources"]}
 
-    least = {"serviceaccounts", "rolebindings", "clusterrolebindings"}
+    least = {"namespaces", "serviceaccounts", "rolebindings", "clusterrolebindings"}
+    least |= {"persistentvolumeclaims", "persistentvolumes", "storageclasses"}
     assert readable({}) == least
     assert readable({"missingReference": {"configMaps": True}}) == least | {"configmaps"}
     assert "secrets" not in readable({"audit": {"enabled": True}})
@@ -156,7 +162,8 @@ def test_cert_manager_writes_the_secret_that_is_mounted_and_injects_its_ca():
 def test_alerts_and_dashboard_are_valid_queries_of_metrics_that_exist(api, webhook, namespace):
     items = chart.render(MONITORING)
     [alerts] = one(items, "PrometheusRule")["spec"]["groups"]
-    panels = json.loads(one(items, "ConfigMap")["data"]["volwarden.json"])["panels"]
+    [dashboard] = [item for item in items if item["metadata"]["name"] == "volwarden-dashboard"]
+    panels = json.loads(dashboard["data"]["volwarden.json"])["panels"]
     queries = [item["expr"] for item in alerts["rules"] + [target for panel in panels for target in panel["targets"]]]
     for query in queries:
         promql_parser.parse(query.replace("$__rate_interval", "5m"))

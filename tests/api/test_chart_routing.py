@@ -7,6 +7,7 @@ import pytest
 
 from lab import chart, stub
 from lab.cluster import manifest
+from lab.custom import custom_kind
 from lab.process import eventually
 from lab.tools import KUBERNETES
 from lab.webhook import configurations, register
@@ -90,12 +91,41 @@ def test_a_workload_is_sent_when_it_is_new_or_its_template_changes(api, install,
     assert calls(api.patch("Deployment", "a", {"spec": {"replicas": 3}}, name)) == []
 
 
-def test_what_a_controller_makes_is_sent_only_if_it_was_not_reported_already(api, install, namespace):
+def test_replicas_and_strategy_count_where_the_pods_share_a_claim(api, install, namespace):
     install()
-    name, owner = namespace("safe"), {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a", "uid": "1"}
+    name, volumes = namespace("safe"), [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]
+    spec = {**SELECTED, "template": {**TEMPLATE, "spec": {**SPEC, "volumes": volumes}}}
+    api.create(manifest("apps/v1", "Deployment", "a", spec=spec), name).check()
+    for change in {"replicas": 3}, {"strategy": {"rollingUpdate": {"maxSurge": 2}}}:
+        assert calls(api.patch("Deployment", "a", {"spec": change}, name)) == SAFE
+    assert calls(api.patch("Deployment", "a", {"metadata": {"labels": {"a": "b"}}}, name)) == []
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "plural"), [("argoproj.io", "Rollout", "rollouts"), ("lab.test", "Factory", "factories")]
+)
+def test_a_custom_workload_is_sent_when_it_is_new_or_its_spec_changes(api, install, namespace, group, kind, plural):
+    install({"policy": {"workloads": [{"group": "lab.test", "kind": "Factory"}]}})
+    name = namespace("strict")
+    with custom_kind(api, group, kind, plural):
+        assert calls(api.create(manifest(f"{group}/v1", kind, "a", spec=SELECTED), name)) == STRICT
+        assert calls(api.patch(kind, "a", {"metadata": {"labels": {"a": "b"}}}, name)) == []
+        assert calls(api.patch(kind, "a", {"spec": {"template": {"spec": {"hostPID": True}}}}, name)) == STRICT
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "was_sent"),
+    [("apps/v1", "Deployment", True), ("argoproj.io/v1alpha1", "Rollout", True), ("lab.test/v1", "Deployment", False)],
+)
+def test_what_a_controller_makes_is_sent_unless_that_controller_was(
+    api, install, namespace, api_version, kind, was_sent
+):
+    install()
+    name, owner = namespace("safe"), {"apiVersion": api_version, "kind": kind, "name": "a", "uid": "1"}
     for item in POD, *WORKLOADS:
         owned = {**item, "metadata": {"name": "a", "ownerReferences": [{**owner, "controller": True}]}}
-        assert calls(api.create(owned, name, dry_run=True)) == ([] if item["kind"] in ("ReplicaSet", "Job") else SAFE)
+        is_repeat = was_sent and item["kind"] in ("ReplicaSet", "Job")
+        assert calls(api.create(owned, name, dry_run=True)) == ([] if is_repeat else SAFE)
 
 
 def debug(api, name):
@@ -111,19 +141,29 @@ def test_of_a_pods_updates_only_an_ephemeral_container_is_sent(api, install, nam
     assert calls(debug(api, name)) == STRICT
 
 
+def test_an_update_that_would_undo_a_change_of_volumes_is_sent(api, install, namespace):
+    install()
+    name, spec = namespace("strict"), {**SPEC, "volumes": [{"name": "a", "secret": {"secretName": "a"}}]}
+    change = [{"op": "replace", "path": "/spec/volumes/0/secret/defaultMode", "value": 0o600}]
+    for pod, marks, expected in ("a", {}, []), ("b", {"volwarden/changed": "secret-mode"}, SAFE):
+        api.create({**POD, "metadata": {"name": pod, "annotations": marks}, "spec": spec}, name).check()
+        assert [warning for warning in api.patch("Pod", pod, change, name).warnings if warning[0] == "/"] == expected
+
+
 def binding(kind, *subjects):
     role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
     return manifest("rbac.authorization.k8s.io/v1", kind, "a", roleRef=role, subjects=list(subjects))
 
 
 @pytest.mark.parametrize("kind", ["RoleBinding", "ClusterRoleBinding"])
-def test_a_binding_is_sent_only_if_it_covers_a_default_account(api, install, namespace, kind):
+def test_a_binding_is_sent_only_if_it_covers_an_account(api, install, namespace, kind):
     install()
     name = namespace("strict")
     default = {"kind": "ServiceAccount", "name": "default", "namespace": name}
     for subjects, expected in [
         ([], []),
-        ([{**default, "name": "other"}, {"kind": "User", "name": "default"}], []),
+        ([{"kind": "User", "name": "default"}], []),
+        ([{**default, "name": "other"}], SAFE),
         ([{"kind": "Group", "name": "developers"}], []),
         ([default], SAFE),
         ([{"kind": "Group", "name": "system:authenticated"}], SAFE),

@@ -1,15 +1,15 @@
 {{/* What the webhook's Pods and the audit's have in common. */}}
 
-{{/* A Pod template's metadata. Takes a dict: root and component. */}}
+{{/* A Pod template's metadata. Takes a dict: root, component, and optionally annotations. */}}
 {{- define "volwarden.podMetadata" -}}
 {{- $values := .root.Values }}
 {{- $own := set (include "volwarden.instanceLabels" .root | fromYaml) "app.kubernetes.io/component" .component -}}
 labels:
   {{- merge $own ($values.podLabels | default dict) (include "volwarden.labels" .root | fromYaml) | toYaml | nindent 2 }}
 annotations:
-  {{- /* Not in a ConfigMap: an old replica that is started again must get the policy that it ran with. */}}
-  {{- $policy := set ($values.policy | default dict | deepCopy) "level" (include "volwarden.defaultLevel" .root) }}
-  {{- merge (dict "volwarden/policy" (toJson $policy)) ($values.podAnnotations | default dict) | toYaml | nindent 2 }}
+  {{- /* Not in a ConfigMap: an old replica that is started again must get the policy that it ran with. `audit` and
+  `--cluster` read the installed policy from here. */}}
+  {{- merge (dict "volwarden/policy" (include "volwarden.policy" .root)) (.annotations | default dict) ($values.podAnnotations | default dict) | toYaml | nindent 2 }}
 {{- end }}
 
 {{- define "volwarden.podSettings" -}}
@@ -37,10 +37,6 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 securityContext:
   {{- toYaml .Values.securityContext | nindent 2 }}
-{{- with .Values.extraEnv }}
-env:
-  {{- toYaml . | nindent 2 }}
-{{- end }}
 {{- end }}
 
 {{- define "volwarden.policyVolume" -}}

@@ -48,13 +48,17 @@ matchExpressions:
   {{- end }}
 {{- end }}
 
-{{/* One entry. Takes a dict: root, phase, level, subject (pods, workloads or bindings), and optionally levels. */}}
+{{/* One entry. Takes a dict: root, phase, level, subject (what it matches, below), and optionally levels. */}}
 {{- define "volwarden.webhook" -}}
 {{- $values := .root.Values -}}
 - name: {{ .subject }}.{{ .level }}.volwarden
   admissionReviewVersions: [v1]
   sideEffects: None
+  {{- if and (eq .phase "mutate") (has .subject (list "pods" "workloads")) }}
+  timeoutSeconds: {{ include "volwarden.mutateTimeout" .root }}
+  {{- else }}
   timeoutSeconds: {{ $values.webhook.timeoutSeconds }}
+  {{- end }}
   failurePolicy: {{ ternary "Fail" "Ignore" (and (eq .subject "pods") (eq .level "strict")) }}
   {{- if and (eq .phase "mutate") (eq .subject "pods") }}
   reinvocationPolicy: IfNeeded
@@ -89,32 +93,26 @@ matchConditions:
 {{- end }}
 {{- end }}
 
-{{- define "volwarden.match.workloads" -}}
+{{/* A second `kubectl apply` of a Pod that was changed would undo the change, which the API server refuses. */}}
+{{- define "volwarden.match.reapplied" -}}
 rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers], scope: Namespaced}
-  - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [daemonsets, deployments, replicasets, statefulsets], scope: Namespaced}
-  - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs, jobs], scope: Namespaced}
+  - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods], scope: Namespaced}
 matchConditions:
-  - name: new-or-changed-template
+  - name: undoes-a-change-of-volumes
     expression: >-
-      request.operation == 'CREATE' || (request.kind.kind == 'CronJob'
-      ? object.spec.jobTemplate.spec.template != oldObject.spec.jobTemplate.spec.template
-      : object.spec.template != oldObject.spec.template)
-  - name: not-made-by-a-controller
-    expression: >-
-      !(request.kind.kind in ['ReplicaSet', 'Job'] && has(object.metadata.ownerReferences)
-      && object.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller))
+      has(oldObject.metadata.annotations) && 'volwarden/changed' in oldObject.metadata.annotations
+      && has(object.spec.volumes) && has(oldObject.spec.volumes) && object.spec.volumes != oldObject.spec.volumes
 {{- end }}
 
 {{- define "volwarden.match.bindings" -}}
 rules:
   - {apiGroups: [rbac.authorization.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [clusterrolebindings, rolebindings], scope: "*"}
 matchConditions:
-  - name: covers-a-default-account
+  - name: covers-an-account
     expression: >-
       has(object.subjects) && object.subjects.exists(subject,
-      subject.kind == 'ServiceAccount' && subject.name == 'default'
-      || subject.kind == 'User' && subject.name.matches('^system:serviceaccount:[^:]+:default$')
+      subject.kind == 'ServiceAccount'
+      || subject.kind == 'User' && subject.name.startsWith('system:serviceaccount:')
       || subject.kind == 'Group' && subject.name.matches('^system:(authenticated|serviceaccounts(:.+)?)$'))
   {{- /* It restores the built-in bindings as it starts, and must not wait for us then. */}}
   - name: not-the-api-server

@@ -10,7 +10,20 @@ kind: ClusterRole
 {{ include "volwarden.metadata" $clusterScoped }}
 rules:
   - apiGroups: [""]
-    resources: [configmaps, namespaces, pods, replicationcontrollers, serviceaccounts{{ if .Values.audit.secrets }}, secrets{{ end }}]
+    resources:
+      - configmaps
+      - namespaces
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - replicationcontrollers
+      - serviceaccounts
+      {{- if .Values.audit.secrets }}
+      - secrets
+      {{- end }}
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -21,6 +34,11 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]
     verbs: [list]
+  {{- range $group, $resources := include "volwarden.customResources" . | fromJson }}
+  - apiGroups: [{{ quote $group }}]
+    resources: {{ toJson $resources }}
+    verbs: [list]
+  {{- end }}
   - apiGroups: [openreports.io]
     resources: [reports]
     verbs: [list, create, patch, delete]
@@ -49,6 +67,10 @@ spec:
           containers:
             - name: audit
               {{- include "volwarden.containerSettings" . | nindent 14 }}
+              {{- with .Values.extraEnv }}
+              env:
+                {{- toYaml . | nindent 16 }}
+              {{- end }}
               args:
                 - audit
                 - -A

@@ -1,5 +1,7 @@
 {{- $name := include "volwarden.fullname" . }}
 {{- $tls := .Values.tls }}
+{{- $registry := .Values.registry | default dict }}
+{{- $credentials := include "volwarden.credentials" . | fromJsonArray }}
 {{- $address := ternary "[::]" "0.0.0.0" .Values.ipv6 }}
 {{- if and .Values.hostNetwork (eq (int .Values.port) 10250) }}
 {{- fail "with hostNetwork, port 10250 is the kubelet's: set port to a free one, such as 10260" }}
@@ -12,6 +14,17 @@
 {{- end }}
 {{- if or (and $tls.secret.name (ne $tls.mode "secret")) (and $tls.certManager.issuerRef (ne $tls.mode "certManager")) }}
 {{- fail (printf "tls.secret or tls.certManager is set, but would be ignored: tls.mode is %s" $tls.mode) }}
+{{- end }}
+{{- /* An emptyDir would otherwise keep the cluster autoscaler from removing the node. */}}
+{{- $annotations := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "cache" }}
+{{- with $registry.caBundle }}
+{{- $_ := set $annotations "volwarden/registry-ca" . }}
+{{- end }}
+{{- $env := list }}
+{{- range $name, $value := dict "HTTPS_PROXY" $registry.proxy "NO_PROXY" ($registry.noProxy | default list | join ",") }}
+{{- if $value }}
+{{- $env = append $env (dict "name" $name "value" $value) }}
+{{- end }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -27,7 +40,7 @@ spec:
       {{- include "volwarden.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      {{- include "volwarden.podMetadata" (dict "root" . "component" "webhook") | nindent 6 }}
+      {{- include "volwarden.podMetadata" (dict "root" . "component" "webhook" "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "volwarden.podSettings" . | nindent 6 }}
@@ -56,6 +69,10 @@ spec:
       containers:
         - name: volwarden
           {{- include "volwarden.containerSettings" . | nindent 10 }}
+          {{- with concat $env (.Values.extraEnv | default list) }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           args:
             - serve
             - --listen={{ $address }}:{{ .Values.port }}
@@ -95,11 +112,40 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:
             - {name: policy, mountPath: /etc/volwarden/policy, readOnly: true}
+            - {name: cache, mountPath: /var/cache/volwarden}
+            {{- if $credentials }}
+            - {name: credentials, mountPath: /etc/volwarden/credentials, readOnly: true}
+            {{- end }}
+            {{- if $registry.caBundle }}
+            - {name: registry-ca, mountPath: /etc/volwarden/registry, readOnly: true}
+            {{- end }}
             {{- if ne $tls.mode "selfManaged" }}
             - {name: tls, mountPath: /etc/volwarden/tls, readOnly: true}
             {{- end }}
       volumes:
         {{- include "volwarden.policyVolume" . | nindent 8 }}
+        {{- /* Twice what the server keeps there, since going over evicts the Pod. */}}
+        - {name: cache, emptyDir: {sizeLimit: 512Mi}}
+        {{- with $credentials }}
+        - name: credentials
+          projected:
+            defaultMode: 0440
+            sources:
+              {{- /* Optional, as a pull secret is to the kubelet: one that is missing must not stop the webhook. */}}
+              {{- range . }}
+              - secret:
+                  name: {{ quote . }}
+                  optional: true
+                  items: [{key: .dockerconfigjson, path: {{ . }}.json}, {key: .dockercfg, path: {{ . }}.cfg}]
+              {{- end }}
+        {{- end }}
+        {{- if $registry.caBundle }}
+        - name: registry-ca
+          downwardAPI:
+            items:
+              - path: ca.crt
+                fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['volwarden/registry-ca']"}
+        {{- end }}
         {{- if ne $tls.mode "selfManaged" }}
         - name: tls
           secret:

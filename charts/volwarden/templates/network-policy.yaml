@@ -25,5 +25,11 @@ spec:
         {{- /* Some platforms give Pods the API server's name instead of its address. */}}
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+    {{- with include "volwarden.registryPorts" $ | fromJsonArray }}
+    - ports:
+        {{- range . }}
+        - {port: {{ . }}, protocol: TCP}
+        {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -9,6 +9,9 @@ kind: ClusterRole
 rules:
   - apiGroups: [""]
     resources:
+      - namespaces
+      - persistentvolumeclaims
+      - persistentvolumes
       - serviceaccounts
       {{- if .Values.missingReference.configMaps }}
       - configmaps
@@ -16,6 +19,9 @@ rules:
       {{- if .Values.missingReference.secrets }}
       - secrets
       {{- end }}
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [list, watch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]
@@ -28,16 +34,20 @@ rules:
   {{- end }}
 ---
 {{ include "volwarden.binding" (dict "root" . "clusterScoped" true) }}
-{{- if $selfManaged }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "volwarden.metadata" (dict "root" .) }}
 rules:
   - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "volwarden.fullname" . }}-images]
+    verbs: [get, create, patch]
+  {{- if $selfManaged }}
+  - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ include "volwarden.fullname" . }}-ca]
     verbs: [get, list, watch, create, patch]
+  {{- end }}
 ---
 {{ include "volwarden.binding" (dict "root" . "clusterScoped" false) }}
-{{- end }}

@@ -9,6 +9,7 @@ webhooks:
   {{- end }}
   {{- end }}
   {{- include "volwarden.webhook" (dict "root" $ "phase" "mutate" "level" "safe" "subject" "bindings" "levels" $levels) | nindent 2 }}
+  {{- include "volwarden.webhook" (dict "root" $ "phase" "mutate" "level" "safe" "subject" "reapplied" "levels" (rest $levels)) | nindent 2 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

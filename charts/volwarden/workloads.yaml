@@ -1,0 +1,14 @@
+# Generated from src/engine/policy/workloads.tsv by `make generate`.
+- {group: argoproj.io, kind: Rollout, resource: rollouts}
+- {group: serving.knative.dev, kind: Service, resource: services}
+- {group: serving.knative.dev, kind: Configuration, resource: configurations}
+- {group: sources.knative.dev, kind: ContainerSource, resource: containersources}
+- {group: keda.sh, kind: ScaledJob, resource: scaledjobs}
+- {group: apps.openshift.io, kind: DeploymentConfig, resource: deploymentconfigs}
+- {group: apps.kruise.io, kind: CloneSet, resource: clonesets}
+- {group: apps.kruise.io, kind: StatefulSet, resource: statefulsets}
+- {group: apps.kruise.io, kind: DaemonSet, resource: daemonsets}
+- {group: apps.kruise.io, kind: BroadcastJob, resource: broadcastjobs}
+- {group: apps.kruise.io, kind: AdvancedCronJob, resource: advancedcronjobs}
+- {group: leaderworkerset.x-k8s.io, kind: LeaderWorkerSet, resource: leaderworkersets}
+- {group: kubeflow.org, kind: MPIJob, resource: mpijobs}
