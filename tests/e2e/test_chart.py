@@ -1,7 +1,6 @@
 """The real image and chart on a real node. The tests take one release through its life, in order."""
 
 import base64
-import contextlib
 import json
 import re
 import shlex
@@ -9,76 +8,23 @@ import tarfile
 
 import pytest
 
-from lab import ROOT, cases, certs, chart, node, reports
+from lab import ROOT, certs, chart, reports
 from lab.cluster import manifest
-from lab.process import eventually, throughout
+from lab.installed import HOST, POD, SPEC, Release
+from lab.process import eventually
 
 IMAGE = ROOT / "target/volwarden-image.tar"
-HOST = "volwarden.volwarden.svc"
-SPEC = {
-    "schedulingGates": [{"name": "lab.test/never"}],
-    "securityContext": {"runAsUser": 101},
-    "containers": [{"name": "app", "image": "app", "volumeMounts": [{"name": "tls", "mountPath": "/tls"}]}],
-    "volumes": [{"name": "tls", "secret": {"secretName": "tls"}}],
-}
-POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"generateName": "probe-"}, "spec": SPEC}
-
-
-class Release:
-    def __init__(self, cluster):
-        self.cluster, self.api = cluster, cluster.api
-        self.strict, self.safe = cluster.namespace("strict"), cluster.namespace("safe")
-
-    def helm(self, verb, values=None, *options, check=True):
-        arguments = verb, "volwarden", chart.CHART, "-n", "volwarden", "--wait", "--values=-", *options
-        return self.cluster.helm(*arguments, stdin=json.dumps(values or {}), check=check)
-
-    def kubectl(self, *arguments):
-        return self.cluster.kubectl("-n", "volwarden", *arguments)
-
-    def mode(self, namespace):
-        """Create a Pod, and return the mode that its secret volume ended up with."""
-        pod = self.api.create(POD, namespace).check()
-        self.api.delete("Pod", pod["metadata"]["name"], namespace).check()
-        return pod["spec"]["volumes"][0]["secret"]["defaultMode"]
-
-    def leaf(self):
-        """The API server reuses its connections, so only a handshake of our own shows what a new one would meet."""
-        address = self.api.get("Service", "volwarden", "volwarden").check()["spec"]["clusterIP"], 443
-        return certs.presented(address, chart.bundles(self.cluster)[0], HOST)
-
-    def pods(self):
-        return self.api.list("Pod", "volwarden", labelSelector="app.kubernetes.io/component=webhook")
-
-    def wait_until_settled(self):
-        self.kubectl("rollout", "status", "deployment/volwarden", "--timeout=120s")
-        eventually(lambda: len(self.pods()) == 2, "the old replicas to end")
-
-    @contextlib.contextmanager
-    def steady_creation(self):
-        """Fails if any Pod at `strict` is refused or goes unpatched, or any handshake fails."""
-        modes = []
-
-        def create():
-            modes.append(self.mode(self.strict))
-            assert modes[-1] & 0o007 == 0
-
-        with throughout(create), throughout(create), throughout(self.leaf, pause=0.1):
-            yield
-        print(f"{len(modes)} Pods were created and patched")
 
 
 @pytest.fixture(scope="module")
-def release(cluster):
-    assert IMAGE.exists(), f"{IMAGE} is missing: run `make image`"
-    node.import_image(IMAGE)
+def release(cluster, product_image):
     release = Release(cluster)
     try:
         release.notes = release.helm("install", None, "--create-namespace").stdout
         release.first_mode = release.mode(release.strict)
         yield release
     finally:
-        cluster.helm("uninstall", "volwarden", "-n", "volwarden", "--ignore-not-found")
+        release.uninstall()
 
 
 def test_the_image_is_one_small_file_run_by_a_user_other_than_root():
@@ -98,12 +44,6 @@ def test_the_first_pod_after_the_install_is_patched(release):
 def test_the_command_in_the_notes_draws_a_warning(release):
     command = re.search(r"kubectl (run .*?}')\n", release.notes, re.DOTALL)[1]
     assert 'secret-mode: volume "tls"' in release.cluster.kubectl(*shlex.split(command)).stderr
-
-
-@pytest.mark.parametrize("level", ["safe", "strict"])
-def test_every_case_is_right_through_the_service(release, level):
-    score = cases.score(release.cluster, level)
-    assert score and not any(score.values()), score
 
 
 def test_no_admission_is_lost_in_a_rolling_restart(release):
@@ -176,7 +116,7 @@ def test_a_bad_policy_does_not_take_the_webhook_down_even_when_the_old_replicas_
     assert eventually(lambda: release.mode(release.strict)) == 0o640
 
     with release.steady_creation():
-        release.cluster.helm("rollback", "volwarden", "-n", "volwarden", "--wait")
+        release.roll_back()
         release.wait_until_settled()
 
 
@@ -192,10 +132,10 @@ def test_with_every_replica_down_safe_admits_strict_refuses_and_volwarden_starts
 
 
 def test_uninstalling_leaves_nothing(release):
-    release.cluster.helm("uninstall", "volwarden", "-n", "volwarden", "--wait")
+    release.uninstall()
     assert eventually(lambda: release.mode(release.strict) == 0o644, "Pods to be admitted unchanged", timeout=5)
     eventually(lambda: not release.pods(), "the replicas to end")
-    kinds = "Secret", "ClusterRole", "ClusterRoleBinding", *chart.CONFIGURATION_KINDS
+    kinds = "Secret", "ConfigMap", "ClusterRole", "ClusterRoleBinding", *chart.CONFIGURATION_KINDS
     names = [item["metadata"]["name"] for kind in kinds for item in release.api.list(kind, "volwarden")]
     assert [name for name in names if "volwarden" in name] == []
 
