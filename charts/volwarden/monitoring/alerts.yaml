@@ -29,6 +29,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.pod }} cannot watch {{ $labels.resource }}, so rules that need them hold back."
+      - alert: VolwardenImagesUnreadable
+        expr: max(volwarden_images{$JOB, state="unreadable"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: volwarden cannot read {{ $value }} images, so their Pods' secrets may stay open. Its log says why.
       - alert: VolwardenSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(volwarden_review_duration_seconds_bucket{$JOB}[5m]))) > 0.1
         for: 15m

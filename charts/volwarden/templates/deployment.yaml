@@ -81,6 +81,19 @@ spec:
             - --log-level={{ .Values.log.level }}
             - --log-format={{ .Values.log.format }}
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}
+            - --minimum-level={{ .Values.minimumLevel }}
+            {{- range include "volwarden.excludedNamespaces" . | fromJsonArray }}
+            - --excluded-namespace={{ . }}
+            {{- end }}
+            - --image-cache=/var/cache/volwarden
+            - --recent-images={{ $name }}-images
+            {{- range $credentials }}
+            - --registry-config=/etc/volwarden/credentials/{{ . }}.json
+            - --registry-config=/etc/volwarden/credentials/{{ . }}.cfg
+            {{- end }}
+            {{- if $registry.caBundle }}
+            - --registry-ca=/etc/volwarden/registry/ca.crt
+            {{- end }}
             {{- if .Values.missingReference.configMaps }}
             - --watch-config-maps
             {{- end }}
