@@ -7,7 +7,7 @@ use super::review::{Invalid, Request};
 use super::verdict::Verdict;
 use crate::cluster::Caches;
 use crate::cluster::objects::Binding;
-use crate::engine::policy::{Level, Setting};
+use crate::engine::policy::Level;
 use crate::engine::{Context, Grantee, Quoted, RuleId};
 
 /// What the webhook's registration makes of a namespace's label. For a Pod the API server applies it, and the level
@@ -73,12 +73,7 @@ fn may_have_lost_token(grantee: Grantee<'_>, level: Level, context: &Context<'_>
         Grantee::Namespace(namespace) => (namespace, "default"),
         Grantee::Everyone => ("", "default"),
     };
-    match context.policy.account_setting(RuleId::TokenAutomount, namespace, account, context.now) {
-        _ if level < Level::Safe => false,
-        Some(Setting::Force) => true,
-        None | Some(Setting::Fix) => level == Level::Strict || account == "default",
-        Some(Setting::Ignore | Setting::Warn | Setting::Deny) => false,
-    }
+    context.policy.may_take_token(level, namespace, account, context.now)
 }
 
 fn warning(grantee: Grantee<'_>) -> String {

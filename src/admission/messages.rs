@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt::Write;
 
-use crate::engine::{Action, Finding, Quoted};
+use crate::engine::{Action, Finding, Quoted, Severity};
 
 /// The API server cuts every warning once their total passes 4096 characters. This leaves room for others' warnings.
 const WARNING_BUDGET: usize = 3200;
@@ -29,12 +29,14 @@ pub enum About<'a> {
 fn line(finding: &Finding, about: About<'_>) -> String {
     let mut parts = vec![finding.rule.as_str(), ": ", &finding.message];
     if let Some(assumption) = &finding.assumes {
-        parts.extend(["; this assumes that ", assumption]);
+        parts.extend(["; assumes that ", assumption]);
     }
-    if finding.action != Action::Fix && !finding.help.is_empty() {
-        parts.extend(["; ", &finding.help]);
-    } else if finding.api_refuses && matches!(about, About::Workload { .. }) {
+    let is_fix = finding.action == Action::Fix;
+    if is_fix && finding.api_refuses && matches!(about, About::Workload { .. }) {
         parts.push("; the API server refuses the template as it is, and `volwarden check --fix` makes this change");
+    } else if (!is_fix || finding.severity == Severity::Fault) && !finding.help.is_empty() {
+        // No Pod should depend on a fix to work, so the author of such a one is told what to write.
+        parts.extend(["; ", &finding.help]);
     }
     clipped(parts.concat())
 }

@@ -102,8 +102,9 @@ impl Call<'_> {
                 Some(Kind::Pod) => {
                     self.reply(request, |request, context| pod::decide(body, request, self.phase, context))
                 }
-                Some(kind) => self
-                    .reply(request, |request, context| workload::on_built_in(kind, body, request, self.phase, context)),
+                Some(kind) => {
+                    self.reply(request, |request, context| workload::on_built_in(kind, request, self.phase, context))
+                }
                 None => self.on_other_kind(body, None),
             },
             Err(invalid) => self.on_other_kind(body, Some(invalid)),
@@ -123,7 +124,7 @@ impl Call<'_> {
         }
         self.reply(request, |request, context| match (&*request.kind.group, &*request.kind.kind) {
             (RBAC_GROUP, "RoleBinding" | "ClusterRoleBinding") => binding::decide(body, self.cluster, context),
-            _ => workload::on_custom(body, request, self.phase, context),
+            _ => Ok(workload::on_custom(request, self.phase, context)),
         })
     }
 

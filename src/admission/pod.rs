@@ -34,7 +34,8 @@ fn take_pod<'a>(request: &mut Request<'_, Object<'a>>) -> Result<Pod<'a>, Invali
 }
 
 fn on_new(request: &mut Request<'_, Object<'_>>, phase: Phase, context: &Context<'_>) -> Result<Verdict, Invalid> {
-    let is_from_controller = request.is_from_program() && request.object.as_ref().is_some_and(Object::is_controlled);
+    let is_from_controller =
+        request.is_from_program() && request.object.as_ref().and_then(Object::controller).is_some();
     let about = if is_from_controller { About::ControllersPod } else { About::Pod };
     let mut pod = take_pod(request)?;
     if pod.claims_to_be_mirror() && request.is_from_node() {

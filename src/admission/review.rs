@@ -81,35 +81,6 @@ impl GroupKind<'_> {
     }
 }
 
-/// Any object, by its owners.
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "an object")]
-pub struct Owned<'a> {
-    metadata: Metadata<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "metadata")]
-struct Metadata<'a> {
-    owner_references: Option<Vec<Owner<'a>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "an owner reference")]
-struct Owner<'a> {
-    api_version: Text<'a>,
-    kind: Text<'a>,
-    controller: Option<bool>,
-}
-
-impl Owned<'_> {
-    /// The API group and the kind of the owner that made it.
-    pub fn controller(&self) -> Option<(&str, &str)> {
-        let owner = self.metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))?;
-        Some((owner.api_version.rsplit_once('/').map_or("", |(group, _)| group), &owner.kind))
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Operation {

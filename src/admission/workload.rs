@@ -7,14 +7,13 @@ use serde_json::value::RawValue;
 
 use super::Phase;
 use super::messages::About;
-use super::review::{Invalid, Operation, Owned, Request};
+use super::review::{Invalid, Operation, Request};
 use super::verdict::{Verdict, findings_since};
 use crate::engine::policy::Policy;
 use crate::engine::{self, Context, Finding, Kind, Object, Pod, Stage};
 
 pub fn on_built_in(
     kind: Kind,
-    body: &[u8],
     request: &mut Request<'_, Object<'_>>,
     phase: Phase,
     context: &Context<'_>,
@@ -23,7 +22,7 @@ pub fn on_built_in(
         return Ok(Verdict::default());
     }
     let object = request.object.take().ok_or(Invalid::Lacks("request.object"))?;
-    if matches!(kind, Kind::ReplicaSet | Kind::Job) && object.is_controlled() && owner_was_told(body, context.policy)? {
+    if matches!(kind, Kind::ReplicaSet | Kind::Job) && owner_was_told(&object, context.policy) {
         return Ok(Verdict::default());
     }
     let old = request.old_object.take().and_then(|old| old.into_pod(kind));
@@ -31,21 +30,17 @@ pub fn on_built_in(
     Ok(Verdict::of(findings, about(request), phase, context.level))
 }
 
-pub fn on_custom(
-    body: &[u8],
-    request: &Request<'_, &RawValue>,
-    phase: Phase,
-    context: &Context<'_>,
-) -> Result<Verdict, Invalid> {
+pub fn on_custom(request: &Request<'_, &RawValue>, phase: Phase, context: &Context<'_>) -> Verdict {
     let (group, kind) = (&request.kind.group, &request.kind.kind);
     let pointers = context.policy.template_pointers(group, kind);
     if pointers.is_empty() {
-        return Ok(Verdict::warning(format!(
+        return Verdict::warning(format!(
             "volwarden has no rules for kind {kind:?} of group {group:?}: take it out of the webhook's rules"
-        )));
+        ));
     }
-    if !may_change_template(request) || owner_was_told(body, context.policy)? {
-        return Ok(Verdict::default());
+    let whole = request.object.and_then(|object| serde_json::from_str(object.get()).ok());
+    if !may_change_template(request) || whole.is_some_and(|object| owner_was_told(&object, context.policy)) {
+        return Verdict::default();
     }
     let mut findings = Vec::new();
     for pointer in pointers {
@@ -58,7 +53,7 @@ pub fn on_custom(
             findings.extend(preview(request.old_object.and_then(pod_in), new, context));
         }
     }
-    Ok(Verdict::of(findings, about(request), phase, context.level))
+    Verdict::of(findings, about(request), phase, context.level)
 }
 
 fn may_change_template<O>(request: &Request<'_, O>) -> bool {
@@ -74,11 +69,11 @@ fn about<'r, O>(request: &'r Request<'_, O>) -> About<'r> {
 }
 
 /// Whether the object was made by a controller from a template that volwarden has seen already.
-fn owner_was_told(body: &[u8], policy: &Policy) -> Result<bool, Invalid> {
-    let owned = Request::<Owned<'_>>::read(body)?.object.unwrap_or_default();
-    let Some((group, kind)) = owned.controller() else { return Ok(false) };
-    let is_built_in = Kind::in_group(group, kind).is_some_and(|kind| kind != Kind::Pod);
-    Ok(is_built_in || !policy.template_pointers(group, kind).is_empty())
+fn owner_was_told(object: &Object<'_>, policy: &Policy) -> bool {
+    let Some((api_version, kind)) = object.controller() else { return false };
+    let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    Kind::in_group(group, kind).is_some_and(|kind| kind != Kind::Pod)
+        || !policy.template_pointers(group, kind).is_empty()
 }
 
 /// The part of a document at a JSON pointer. Nothing else of it is built, as it may be large.

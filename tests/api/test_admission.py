@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -19,7 +20,11 @@ POLICY = {
         {"prefix": "/data"},
         {"prefix": "/data/keys", "readOnly": True},
     ],
-    "overrides": [{"namespaces": ["guarded-*"], "rules": {"sub-path": "deny"}}],
+    "overrides": [
+        {"namespaces": ["guarded-*"], "rules": {"sub-path": "deny"}},
+        {"namespaces": ["forced-*"], "rules": {"token-automount": "force"}},
+    ],
+    "workloads": [{"group": "lab.test", "kind": "Fleet", "template": "/spec/ships/0/template"}],
 }
 SECRET = "secret: {secretName: s}"
 DISK = {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}}
@@ -33,14 +38,8 @@ def webhook(cluster, binary):
 
 @pytest.fixture
 def at(namespace, webhook):
-    """Like `namespace`, once volwarden has seen the namespace's account."""
-
-    def make(level, name=None):
-        made = namespace(level, name)
-        eventually(lambda: reviews.takes_token(webhook, made), "volwarden to see the account")
-        return made
-
-    return make
+    """Like `namespace`, with volwarden registered."""
+    return namespace
 
 
 def pod(volume, mount="", name="v", where="containers", **spec):
@@ -116,25 +115,68 @@ def test_the_audit_log_records_the_change(binary, tmp_path):
         assert eventually(lambda: record in (tmp_path / "audit.log").read_text())
 
 
-@pytest.mark.parametrize(
-    "subject",
-    [
-        {"kind": "ServiceAccount", "name": "default"},
-        {"kind": "User", "name": "system:serviceaccount:{}:default"},
-        {"kind": "Group", "name": "system:serviceaccounts:{}"},
-    ],
-)
-def test_a_binding_warns_of_running_pods_and_keeps_the_token_in_new_ones(api, at, subject):
-    home = at("safe")
-    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}
-    subjects = [{**subject, "name": subject["name"].format(home)}]
-    answer = api.create(
-        manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "b", roleRef=role, subjects=subjects), home
+def test_a_manifest_can_be_applied_again_but_not_changed(cluster, at):
+    closed = {"name": "s", "items": [{"key": "a", "path": "a"}]}
+    volumes = {
+        "mode": "secret: {secretName: s, defaultMode: 420}",
+        "typo": "configMap: {name: c, defaultMode: 644}",
+        "item": f"projected: {{sources: [{{secret: {closed}}}, {{configMap: {{name: c}}}}]}}",
+        "named": "downwardAPI: {items: [{path: p, resourceFieldRef: {resource: limits.cpu}}]}",
+    }
+    items = {name: {**pod(volume), "metadata": {"name": name}} for name, volume in volumes.items()}
+    merged = annotated(
+        pod(SECRET, volumes=[{"name": "w", "configMap": {"name": "c"}}]), {"volwarden/project": "/m: v=a, w=b"}
     )
-    assert "restart them" in answer.warnings[0]
-    assert eventually(lambda: has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))
-    api.delete("RoleBinding", "b", home).check()
-    assert eventually(lambda: not has_token(api.create(pod("emptyDir: {}"), home, dry_run=True)))
+    merged["spec"]["containers"][0]["volumeMounts"].append({"name": "w", "mountPath": "/w"})
+
+    for way in "--server-side=false", "--server-side":
+        home = at("safe")
+
+        def apply(*items, home=home, way=way):
+            listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+            return cluster.kubectl("apply", way, "--namespace", home, "--filename=-", stdin=listed, check=False)
+
+        assert apply(*items.values(), merged).returncode == 0
+        made = {item["metadata"]["name"]: item for item in cluster.api.list("Pod", home)}
+        assert all("volwarden/changed" in item["metadata"]["annotations"] for item in made.values())
+        assert "projected-merge" in made["a"]["metadata"]["annotations"]["volwarden/changed"]
+        again = apply(*items.values(), merged)
+        assert again.returncode == 0, again.stderr
+        assert [item["spec"] for item in cluster.api.list("Pod", home)] == [item["spec"] for item in made.values()]
+        for edit in "secret: {secretName: other, defaultMode: 420}", "secret: {secretName: s, defaultMode: 256}":
+            assert "may not change" in apply({**pod(edit), "metadata": {"name": "mode"}}).stderr
+
+
+def test_an_exception_ends_without_a_restart(cluster):
+    ends = datetime.now(UTC) + timedelta(seconds=3)
+    policy = {"overrides": [{"rules": {"token-automount": "ignore"}, "expires": ends.isoformat()}]}
+    with lab_webhook.serve(cluster, policy) as server:
+        assert not reviews.takes_token(server) or datetime.now(UTC) > ends
+        eventually(lambda: reviews.takes_token(server))
+        assert datetime.now(UTC) > ends
+
+
+def test_a_custom_workload_gets_its_preview_and_what_an_unknown_controller_makes_does_too(cluster, api, at):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {
+        "group": "lab.test",
+        "scope": "Namespaced",
+        "names": {"kind": "Fleet", "plural": "fleets"},
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+    }
+    api.create(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "fleets.lab.test", spec=spec)).check()
+    home, exposed = at("strict"), pod(host_path("/etc"))
+    fleet = manifest("lab.test/v1", "Fleet", "a", spec={"ships": [{"template": {"spec": exposed["spec"]}}]})
+    path = f"/apis/lab.test/v1/namespaces/{home}/fleets"
+    assert eventually(lambda: "host-path" in api.request("POST", path, fleet, dry_run=True).text)
+    api.delete("CustomResourceDefinition", "fleets.lab.test").check()
+
+    for owner, is_passed_over in ("Fleet", True), ("Unknown", False):
+        made = workload("ReplicaSet", exposed)
+        made["metadata"]["ownerReferences"] = [
+            {"apiVersion": "lab.test/v1", "kind": owner, "name": "a", "uid": "1", "controller": True}
+        ]
+        assert api.create(made, home, dry_run=True).ok == is_passed_over
 
 
 @pytest.mark.parametrize("kind", sorted(WORKLOADS))

@@ -136,7 +136,8 @@ def test_more_stalled_clients_than_connections_lock_nobody_out(server, stage):
                 connection.sendall(head(65_000) + b" " * 64_000 if stage == "body" else b"")
         assert reviews.takes_token(server)
         assert server.ready()
-        assert metric(server, "connections", listener="webhook") <= [512]
+        [connections] = metric(server, "connections", listener="webhook")
+        assert 0 < connections <= 512
         assert memory_mb(server.daemon) < MEMORY_LIMIT_MB
 
 

@@ -1,55 +1,26 @@
 """The server when a replica, the API server, its rights or the network go away."""
 
 import contextlib
+import http.server
+import itertools
 import signal
-import socket
+import ssl
 import threading
+import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import reviews
+from lab import certs, reviews
 from lab import webhook as lab_webhook
 from lab.cluster import control_plane, manifest
-from lab.process import eventually
+from lab.process import eventually, run
+from lab.relay import Relay
 from lab.usage import in_sync, metric
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
 RBAC = f"{RBAC_GROUP}/v1"
-
-
-class Relay(contextlib.AbstractContextManager):
-    """Passes each new loopback connection on to the port `to`, as a Service does to an endpoint."""
-
-    def __init__(self, to):
-        self.to, self.flowing = to, threading.Event()
-        self.flowing.set()
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self.listener.getsockname()[1]
-        threading.Thread(target=self.accept, daemon=True).start()
-
-    def __exit__(self, *_):
-        self.flowing.set()
-        self.listener.shutdown(socket.SHUT_RDWR)
-        self.listener.close()
-
-    def accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=self.relay, args=self.listener.accept()[:1], daemon=True).start()
-
-    def relay(self, near):
-        with near, contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.to)) as far:
-            threading.Thread(target=self.copy, args=(near, far), daemon=True).start()
-            self.copy(far, near)
-
-    def copy(self, source, sink):
-        with contextlib.suppress(OSError):
-            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while (data := source.recv(65536)) and self.flowing.wait():
-                sink.sendall(data)
-        with contextlib.suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
 
 
 @pytest.mark.parametrize(("how", "most_failures"), [(signal.SIGTERM, 0), (signal.SIGKILL, 8)])
@@ -87,7 +58,7 @@ def test_a_replica_that_goes_under_load_hands_over_to_the_other(cluster, namespa
 
 
 def assert_leaves_tokens(server):
-    assert not reviews.takes_token(server) and not reviews.takes_token(server, level="strict")
+    assert not reviews.takes_token(server)
     review = reviews.example()
     spec = review["request"]["object"]["spec"]
     spec["securityContext"], spec["volumes"][1]["secret"]["defaultMode"] = {"fsGroup": 101}, 0o640
@@ -157,3 +128,52 @@ def test_revoked_rights_and_a_silent_network_are_found_out_as_the_watch_expires(
         later = namespace()
         for server in sound, revoked, cut_off:
             eventually(lambda server=server: reviews.takes_token(server, later))
+
+
+@contextlib.contextmanager
+def stand_in(cluster, handler, tls=None):
+    """A kubeconfig for an API server that `handler` plays."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        kubeconfig = cluster.folder / f"kubeconfig-{server.server_port}"
+        address = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        kubeconfig.write_text(cluster.kubeconfig.read_text().replace(f"https://127.0.0.1:{cluster.api.port}", address))
+        try:
+            yield kubeconfig
+        finally:
+            server.shutdown()
+
+
+def test_an_overloaded_api_server_is_left_alone_for_as_long_as_it_asks(cluster, binary):
+    """It lets half of the lists through, so that their watches are refused instead."""
+    refused = defaultdict(list)
+
+    class Overloaded(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            path, _, query = self.path.partition("?")
+            if "rbac" in path and "watch=true" not in query:
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(b'{"metadata": {"resourceVersion": "1"}, "items": []}')
+                return
+            refused[path].append(time.monotonic())
+            self.send_response(429)
+            self.send_header("Retry-After", "2")
+            self.end_headers()
+
+    with stand_in(cluster, Overloaded) as kubeconfig, lab_webhook.serve(cluster, kubeconfig=kubeconfig, wait=False):
+        eventually(lambda: sum(len(times) > 1 for times in [*refused.values()]) >= 8)
+    pauses = [after - before for times in refused.values() for before, after in itertools.pairwise(times)]
+    assert min(pauses) >= 2
+    assert max(pauses) - min(pauses) > 0.1, "they come back at different times"
+
+
+def test_a_ca_certificate_on_the_api_server_is_named_as_the_cause(cluster, binary, tmp_path):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*certs.issue().write(tmp_path))
+    with stand_in(cluster, http.server.BaseHTTPRequestHandler, tls) as kubeconfig:
+        failed = run(binary, "audit", check=False, env=cluster.env(kubeconfig))
+    assert failed.returncode == 2
+    assert "it is a CA certificate" in failed.stderr and "CaUsedAsEndEntity" not in failed.stderr

@@ -44,9 +44,12 @@ def test_metrics_cover_findings_latency_certificate_and_caches(server):
     reviews.ask(server, "/mutate/safe", reviews.example())
     assert metric(server, "findings_total", rule="secret-mode", action="fix") == [fixes + 1]
     assert metric(server, "review_duration_seconds_count", phase="mutate") == [timed + 1]
+    [assumed] = metric(server, "findings_total", rule="token-automount", action="assumed_fix")
+    assert reviews.takes_token(server)
+    assert metric(server, "findings_total", rule="token-automount", action="assumed_fix") == [assumed + 1]
     [expiry] = metric(server, "certificate_expiry_timestamp_seconds", certificate="serving")
     assert expiry == pytest.approx(server.authority.certificate.not_valid_after_utc.timestamp(), abs=60)
-    assert metric(server, "cache_synced") == [1] * 5
+    assert metric(server, "cache_synced") == [1] * 9
     assert metric(server, "panics_total") == [0]
     assert server.get("/healthz") == (200, "ok\n")
 
