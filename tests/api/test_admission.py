@@ -124,9 +124,9 @@ def test_a_manifest_can_be_applied_again_but_not_changed(cluster, at):
         "named": "downwardAPI: {items: [{path: p, resourceFieldRef: {resource: limits.cpu}}]}",
     }
     items = {name: {**pod(volume), "metadata": {"name": name}} for name, volume in volumes.items()}
-    merged = annotated(
-        pod(SECRET, volumes=[{"name": "w", "configMap": {"name": "c"}}]), {"volwarden/project": "/m: v=a, w=b"}
-    )
+    second = {"name": "w", "secret": {"secretName": "w", "items": [{"key": "b", "path": "b"}]}}
+    merged = pod("secret: {secretName: s, items: [{key: a, path: a}]}", volumes=[second])
+    merged = annotated(merged, {"volwarden/project": "/m: v, w"})
     merged["spec"]["containers"][0]["volumeMounts"].append({"name": "w", "mountPath": "/w"})
 
     for way in "--server-side=false", "--server-side":

@@ -35,7 +35,7 @@ def binding(name, subject, kind="RoleBinding"):
 def has_token(api, namespace, name):
     spec = {"serviceAccountName": name, "containers": [{"name": "a", "image": "a"}]}
     made = api.create(manifest("v1", "Pod", name, spec=spec), namespace, dry_run=True).check()
-    return "serviceAccountToken" in json.dumps(made["spec"]["volumes"])
+    return "serviceAccountToken" in json.dumps(made["spec"].get("volumes"))
 
 
 def test_a_pod_made_just_after_its_account_has_a_token_only_if_it_is_bound(cluster, api, namespace):
