@@ -10,7 +10,8 @@ BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
 PACKAGES := buildah busybox-static chromium conntrack containerd containernetworking-plugins docker-registry \
   iproute2 iptables runc
 
-.PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli e2e release image generate lint packages
+.PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli bench-explain e2e
+.PHONY: release image generate format lint packages
 
 build:
 	cargo build --locked
@@ -35,7 +36,8 @@ test-browser: build .venv/lab
 test-shared: build .venv/lab
 	$(PYTHON) -m pytest tests/shared $(ARGS)
 
-e2e: image .venv/lab
+e2e: build image .venv/lab
+	$(PYTHON) -m lab.released
 	VOLWARDEN_BINARY=$(STATIC) VOLWARDEN_IMAGE=target/volwarden-image.tar $(PYTHON) -m lab.sandbox pytest tests/e2e $(ARGS)
 
 test-install: .venv/lab
@@ -43,6 +45,9 @@ test-install: .venv/lab
 
 bench-cli: release .venv/lab
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.cli $(ARGS)
+
+bench-explain: release .venv/lab
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.explain $(ARGS)
 
 # Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
 release:
@@ -65,8 +70,15 @@ generate: build .venv/lab
 	target/debug/volwarden rules --markdown >docs/rules.md
 	UPDATE_DOCS=1 cargo test --locked --test cli docs
 
+# A macro declares the rules' modules, and cargo fmt does not look into it.
+format: .venv/lint
+	cargo fmt
+	rustfmt --edition 2024 src/engine/rules/*.rs
+	.venv/bin/ruff format
+
 lint: .venv/lint
 	cargo fmt --check
+	rustfmt --check --edition 2024 src/engine/rules/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check

@@ -12,7 +12,6 @@ import base64
 import contextlib
 import functools
 import json
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -169,7 +168,6 @@ def running(
     """Start several files and levels together. With `warm`, true when no image is being read, dry runs go first."""
     with contextlib.ExitStack() as stack:
         trials = [stack.enter_context(prepared(cluster, level, file)) for level, file in runs]
-        time.sleep(1)  # Nothing shows from outside when a webhook's caches have seen the bindings and disks.
         if warm:
             for trial in trials:
                 trial.send(dry_run=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lab import cases
 from lab import webhook as lab_webhook
+from lab.usage import metric
 from lab.zoo import CASES
 
 SWITCHES, TOKENS = (Path(__file__).with_name(name) for name in ("switches.yaml", "tokens.yaml"))
@@ -26,5 +27,6 @@ def test_safe_breaks_no_pod_while_it_is_still_reading(cluster, binary, zoo):
 
 def test_every_case_is_right_once_its_image_is_read(cluster, binary, ways):
     runs = ("safe", CASES), ("strict", CASES), ("safe", SWITCHES), ("safe", TOKENS), ("strict", TOKENS)
-    with reading(cluster, ways, wait="4s") as server, cases.running(cluster, *runs, warm=server.is_idle) as trials:
-        assert cases.wrong(trials) == {}
+    with reading(cluster, ways, wait="10s") as server:
+        with cases.running(cluster, *runs, warm=lambda: metric(server, "images", state="reading") == [0]) as trials:
+            assert cases.wrong(trials) == {}
