@@ -41,6 +41,11 @@ impl Images {
         Ok(Self {})
     }
 
+    /// Whether the image is of a registry that is read. Nothing is looked up.
+    pub fn reads(&self, _image: &str) -> bool {
+        false
+    }
+
     /// Answers at once, and starts reading on a miss.
     pub fn seen(&self, launch: &Launch<'_>) -> Seen {
         self.ask(launch).0
