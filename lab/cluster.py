@@ -111,7 +111,7 @@ def _etcd_command(url: str) -> list[Argument]:
     return [tool("etcd"), *flags(options)]
 
 
-def _api_server_command(port: int, etcd: str, node_address: str | None) -> list[Argument]:
+def _api_server_command(port: int, etcd: str, node_address: str | None, authorization: str) -> list[Argument]:
     options: dict[str, object] = {
         "etcd-servers": etcd,
         "secure-port": port,
@@ -122,7 +122,7 @@ def _api_server_command(port: int, etcd: str, node_address: str | None) -> list[
         "tls-cert-file": "tls.crt",
         "tls-private-key-file": "tls.key",
         "token-auth-file": "tokens.csv",
-        "authorization-mode": "Node,RBAC",
+        "authorization-mode": authorization,
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-account-key-file": "tls.crt",
         "service-account-signing-key-file": "tls.key",
@@ -137,7 +137,9 @@ def _api_server_command(port: int, etcd: str, node_address: str | None) -> list[
 
 
 @contextlib.contextmanager
-def control_plane(*, api_server_flags: Sequence[str] = (), node_address: str | None = None) -> Iterator[Cluster]:
+def control_plane(
+    *, api_server_flags: Sequence[str] = (), node_address: str | None = None, authorization: str = "Node,RBAC"
+) -> Iterator[Cluster]:
     """Run a cluster for the length of a `with` block. Ctrl-C and SIGTERM also end it and remove its folder."""
     interrupt_on_termination()
     with contextlib.ExitStack() as stack:
@@ -152,7 +154,7 @@ def control_plane(*, api_server_flags: Sequence[str] = (), node_address: str | N
         etcd, port = f"http://127.0.0.1:{free_port()}", free_port()
         _write_kubeconfig(folder / "kubeconfig", port, token, "default")
         stack.enter_context(Daemon(_etcd_command(etcd), folder / "etcd.log", env={}))
-        command = [*_api_server_command(port, etcd, node_address), *api_server_flags]
+        command = [*_api_server_command(port, etcd, node_address, authorization), *api_server_flags]
         api_server = stack.enter_context(Daemon(command, folder / "kube-apiserver.log", env={}))
 
         api = Api(port, ssl.create_default_context(cafile=folder / "ca.crt"), (("Authorization", f"Bearer {token}"),))
