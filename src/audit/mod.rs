@@ -152,15 +152,10 @@ impl Tally {
             [] => finding.clone(),
             pods => Finding { message: format!("{} (Pods: {})", finding.message, pods.join(", ")), ..finding.clone() },
         };
-        Workload {
-            kind: &owner.kind,
-            namespace: Some(&owner.namespace),
-            name: &owner.name,
-            level: self.level,
-            template: Kind::of(&owner.api_version, &owner.kind).map_or("", Kind::template_pointer),
-            source: Source::Cluster { pods: self.pods },
-            findings: self.findings.iter().map(with_pods).collect(),
-        }
+        let template = Kind::of(&owner.api_version, &owner.kind).map_or("", Kind::template_pointer);
+        let source = Source::Cluster { pods: self.pods, label: None };
+        let workload = Workload::new(&owner.kind, Some(&owner.namespace), &owner.name, self.level, template, source);
+        Workload { findings: self.findings.iter().map(with_pods).collect(), ..workload }
     }
 }
 

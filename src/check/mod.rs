@@ -151,15 +151,8 @@ impl<'a> Bundle<'a> {
             .unwrap_or(policy.level);
         let facts = Around { neighbours: &self.neighbours, file, namespace: namespace.unwrap_or_default(), live };
         let stage = if live.is_some() { Stage::Cluster } else { Stage::Files };
-        let workload = Workload {
-            kind: resource.kind,
-            namespace,
-            name: resource.name(),
-            level,
-            template: kind.template_pointer(),
-            source: Source::File { name: &file.name, manifest: &file.manifest, node: resource.node },
-            findings: Vec::new(),
-        };
+        let source = Source::File { name: &file.name, manifest: &file.manifest, node: resource.node };
+        let workload = Workload::new(resource.kind, namespace, resource.name(), level, kind.template_pointer(), source);
         Ok(Some(work(
             workload,
             &mut pod,

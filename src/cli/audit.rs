@@ -8,13 +8,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Exit;
 use super::options::{Connection, Rules};
-use super::output::Stream;
+use super::output::{Reporting, Stream};
 use crate::audit::publish::{Published, publish};
 use crate::audit::{Audit, Settings};
 use crate::cluster::snapshot::{Reader, Scope};
 use crate::engine::policy::Level;
 use crate::report::text::count;
-use crate::report::{Format, Problem, Report};
+use crate::report::{Problem, Report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,9 +49,8 @@ pub struct Args {
     #[arg(long, value_name = "LEVEL", default_value = "ignore", conflicts_with = "level", hide_possible_values = true)]
     minimum_level: Level,
 
-    /// How to write the findings
-    #[arg(long, short, value_name = "FORMAT", default_value = "human")]
-    output: Format,
+    #[command(flatten)]
+    reporting: Reporting,
 
     /// Also store the findings as openreports.io Reports, and delete those that no longer hold
     #[arg(long)]
@@ -65,7 +64,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut excluded = args.exclude_namespace.clone();
     excluded.extend(args.all_namespaces.then(|| "kube-system".to_owned()));
     let settings = Settings {
-        policy: &args.rules.policy()?,
+        policy: &args.rules.offline()?.policy,
         level: args.rules.level,
         minimum: args.minimum_level,
         excluded: &excluded,
@@ -92,11 +91,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     });
     let workloads = audit.workloads();
     let namespaces: HashSet<_> = workloads.iter().map(|workload| workload.namespace).collect();
-    let report =
-        Report { scope: count(namespaces.len(), "namespace"), workloads, problems, closing: Vec::from_iter(closing) };
-    Stream::Out.write(|out, paint| report.write(args.output, paint, out))?;
-    Stream::problems(&report.problems)?;
-    Ok(match Exit::of(&report) {
+    let (scope, closing) = (count(namespaces.len(), "namespace"), Vec::from_iter(closing));
+    let mut report = Report { scope, workloads, problems, closing, ..Report::default() };
+    Ok(match args.reporting.prepare()?.finish(&mut report, Stream::Out)? {
         // A CronJob that has stored its findings has not failed.
         Exit::Findings if args.publish => Exit::Clean,
         exit => exit,

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::Exit;
 use super::input::{self, Input};
-use super::output::Stream;
+use super::output::{Reporting, Stream};
 use crate::check::{File, Fix};
 use crate::engine::policy::Level;
 use crate::engine::{Action, RuleId};
@@ -12,7 +12,7 @@ use crate::manifest::edit::Edited;
 use crate::manifest::file::{self, Origin};
 use crate::manifest::map_all;
 use crate::report::text::count;
-use crate::report::{Format, Problem, Report, Workload, diff};
+use crate::report::{Problem, Report, Workload, diff};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,15 +39,15 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["fix", "output"])]
     diff: bool,
 
-    /// How to write the findings
-    #[arg(long, short, value_name = "FORMAT", default_value = "human")]
-    output: Format,
+    #[command(flatten)]
+    reporting: Reporting,
 
     #[command(flatten)]
     input: input::Args,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let reporter = args.reporting.prepare()?;
     let mut input = args.input.read()?;
     let mut stream = Stream::Out;
     let mut closing = None;
@@ -67,15 +67,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (workloads, unreadable) = bundle.review();
     problems.extend(unreadable);
     let closing = closing.into_iter().chain(advice(&workloads, args.fix || args.diff).map(str::to_owned)).collect();
-    let report = Report { workloads, problems, scope: count(input.files.len(), "file"), closing };
-
-    Stream::problems(&report.problems)?;
-    if args.diff {
-        Stream::Err.write(|out, paint| report.write_summary(paint, out))?;
-    } else {
-        stream.write(|out, paint| report.write(args.output, paint, out))?;
-    }
-    let exit = Exit::of(&report);
+    let mut report = Report { workloads, problems, scope: count(input.files.len(), "file"), closing, ..Report::default() };
+    let exit = if args.diff { reporter.finish_with_summary(&mut report)? } else { reporter.finish(&mut report, stream)? };
     // The process is about to end, so freeing a large input value by value would only cost time.
     mem::forget(report);
     mem::forget(bundle);

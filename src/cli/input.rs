@@ -42,7 +42,7 @@ pub struct Input {
 
 impl Args {
     pub fn read(&self) -> anyhow::Result<Input> {
-        let (policy, level, namespace) = (self.rules.policy()?, self.rules.level, self.namespace.clone());
+        let (policy, level, namespace) = (self.rules.offline()?.policy, self.rules.level, self.namespace.clone());
         let (origins, unsearched) = file::find(&self.paths);
         let problems = unsearched.into_iter().map(Problem::error).collect();
         let mut input = Input { files: Vec::new(), problems, policy, level, namespace, live: None };

@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod completions;
 mod explain;
+mod images;
 mod input;
 mod options;
 mod output;
@@ -17,7 +18,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::report::Report;
 use crate::report::text::inert;
 
 const EXAMPLES: &str = "\
@@ -40,6 +40,7 @@ enum Command {
     Check(check::Args),
     Explain(explain::Args),
     Audit(audit::Args),
+    Images(images::Args),
     Rules(rules::Args),
     Schema(schema::Args),
     Serve(Box<serve::Args>),
@@ -52,16 +53,6 @@ pub enum Exit {
     Clean = 0,
     Findings = 1,
     Failed = 2,
-}
-
-impl Exit {
-    fn of(report: &Report<'_>) -> Self {
-        match report.findings().next() {
-            _ if report.problems.iter().any(|problem| problem.fatal) => Self::Failed,
-            Some(_) => Self::Findings,
-            None => Self::Clean,
-        }
-    }
 }
 
 /// Runs the command that the process's arguments name.
@@ -81,6 +72,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
         Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Audit(args) => audit::run(&args),
+        Command::Images(args) => images::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Serve(args) => serve::run(&args),

@@ -7,7 +7,9 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use crate::cluster::plain;
-use crate::engine::policy::{Level, Policy};
+use crate::cluster::snapshot::InForce;
+use crate::engine::policy::Level;
+use crate::manifest::policy::load_with_values;
 
 impl clap::ValueEnum for Level {
     fn value_variants<'a>() -> &'a [Self] {
@@ -25,14 +27,29 @@ pub struct Rules {
     #[arg(long, short)]
     pub level: Option<Level>,
 
-    /// The policy file [default: the built-in policy]
+    /// A policy file, or the chart's values [default: the cluster's policy where it is asked, else the built-in one]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
 }
 
 impl Rules {
-    pub fn policy(&self) -> anyhow::Result<Policy> {
-        Ok(self.policy.as_deref().map(crate::manifest::policy::load).transpose()?.unwrap_or_default())
+    /// What the options alone say.
+    pub fn offline(&self) -> anyhow::Result<InForce> {
+        let in_force = match &self.policy {
+            Some(path) => InForce::from_file(load_with_values(path)?, path),
+            None => InForce::default(),
+        };
+        Ok(InForce { chosen_level: self.level, ..in_force })
+    }
+
+    /// What the options say, and for the rest what is installed in the cluster.
+    pub async fn in_cluster(&self, client: &Client) -> anyhow::Result<InForce> {
+        let given = self.offline()?;
+        if self.policy.is_some() {
+            given.with_installed_levels(client).await
+        } else {
+            given.with_installed(client).await
+        }
     }
 }
 

@@ -1,22 +1,35 @@
 //! Findings, written for a person, a script, a code scanner or a pull request.
 
+mod baseline;
 pub mod diff;
+mod exceptions;
 pub mod explain;
 mod github;
-mod human;
+mod html;
+pub mod human;
 mod json;
+mod problem;
 pub mod rules;
 mod sarif;
+mod summary;
 pub mod text;
+mod totals;
+mod workload;
 
-use std::fmt::Display;
 use std::io::{self, Write};
-use std::ops::Range;
 
+use serde::Serialize;
+
+pub use self::baseline::{Baseline, Covered, Progress};
+pub use self::exceptions::Exception;
+pub use self::problem::{PassedOver, Problem};
 use self::text::Paint;
-use crate::engine::Finding;
-use crate::engine::policy::Level;
-use crate::manifest::{Manifest, Node, Position, map_all};
+pub use self::totals::GroupBy;
+pub use self::workload::{Place, Source, Span, Workload};
+use crate::engine::policy::Override;
+use crate::engine::survey::{Excuse, Skipped};
+use crate::engine::{Action, Finding, Severity};
+use crate::manifest::map_all;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -28,103 +41,40 @@ pub enum Format {
     Sarif,
     /// Annotations for GitHub Actions
     Github,
+    /// One page with charts, for a browser
+    Html,
 }
 
-/// A Pod, or what makes Pods, with its findings.
-pub struct Workload<'a> {
-    pub kind: &'a str,
-    pub namespace: Option<&'a str>,
-    pub name: &'a str,
-    pub level: Level,
-    /// Where in the object the findings' pointers start.
-    pub template: &'a str,
-    pub source: Source<'a>,
-    pub findings: Vec<Finding>,
-}
-
-pub enum Source<'a> {
-    File {
-        name: &'a str,
-        manifest: &'a Manifest,
-        node: Node<'a>,
-    },
-    /// With no Pods, its template was checked.
-    Cluster {
-        pods: usize,
-    },
-}
-
-/// Where in a file a finding is.
-struct Place<'a> {
-    file: &'a str,
-    manifest: &'a Manifest,
-    span: Range<usize>,
-    start: Position,
-}
-
-impl<'a> Workload<'a> {
-    /// `Deployment shop/web`
-    pub fn title(&self) -> String {
-        let slash = if self.namespace.is_some() { "/" } else { "" };
-        format!("{} {}{slash}{}", self.kind, self.namespace.unwrap_or_default(), self.name)
-    }
-
-    pub fn file(&self) -> Option<&'a str> {
-        match self.source {
-            Source::File { name, .. } => Some(name),
-            Source::Cluster { .. } => None,
-        }
-    }
-
-    /// From the root of the object.
-    pub fn pointer(&self, finding: &Finding) -> String {
-        [self.template, &finding.pointer].concat()
-    }
-
-    fn place(&self, finding: &Finding) -> Option<Place<'a>> {
-        let Source::File { name, manifest, node } = self.source else { return None };
-        let span = node.locate(&self.pointer(finding));
-        Some(Place { file: name, manifest, start: manifest.position(span.start), span })
-    }
-}
-
-/// Something that kept volwarden from doing all of its job.
-#[derive(Debug)]
-pub struct Problem {
-    /// Whether the command has failed, or only has to say what it left out.
-    pub fatal: bool,
-    pub message: String,
-    pub file: Option<String>,
-    pub position: Option<Position>,
-}
-
-impl Problem {
-    pub fn error(message: impl Display) -> Self {
-        Self { fatal: true, ..Self::note(message) }
-    }
-
-    pub fn note(message: impl Display) -> Self {
-        Self { fatal: false, message: message.to_string(), file: None, position: None }
-    }
-
-    #[must_use]
-    pub fn in_file(self, file: &str, position: Option<Position>) -> Self {
-        Self { file: Some(file.to_owned()), position, ..self }
-    }
-}
-
+#[derive(Default)]
 pub struct Report<'a> {
     pub workloads: Vec<Workload<'a>>,
     pub problems: Vec<Problem>,
+    pub passed_over: Vec<PassedOver>,
     /// What the workloads are in, as in "3 files".
     pub scope: String,
+    pub covered: Covered<'a>,
+    /// Which policy was used, where a cluster was asked for its own.
+    pub policy: Option<String>,
+    /// The policy's, which skipped findings refer to.
+    pub overrides: &'a [Override],
+    /// What became of each override, in an audit.
+    pub exceptions: Vec<Exception>,
+    pub group_by: Option<GroupBy>,
+    pub show_skipped: bool,
+    /// What has changed since the baseline, if there is one.
+    pub progress: Option<Progress>,
     /// Last lines for a person.
     pub closing: Vec<String>,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    /// Those that neither an exception nor the baseline hides.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.workloads.iter().flat_map(|workload| &workload.findings)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(|problem| problem.fatal)
     }
 
     pub fn write(&self, format: Format, paint: Paint, out: &mut dyn Write) -> io::Result<()> {
@@ -133,50 +83,114 @@ impl Report<'_> {
             Format::Json => json::write(self, out),
             Format::Sarif => sarif::write(self, out),
             Format::Github => github::write(self, out),
+            Format::Html => html::write(self, out),
         }
     }
 
     /// The human report's last lines alone.
     pub fn write_summary(&self, paint: Paint, out: &mut dyn Write) -> io::Result<()> {
-        human::write_summary(self, paint, out)
+        summary::write(self, paint, out)
     }
 
-    /// Writes what `render` makes of each workload with findings, on all cores, with `separator` between them.
-    fn write_each(
-        &self,
-        out: &mut dyn Write,
-        separator: &str,
-        render: impl Fn(&Workload<'_>, &mut Vec<u8>) -> io::Result<()> + Sync,
-    ) -> io::Result<()> {
-        // In batches, so that a large report is never in memory whole.
-        const BATCH: usize = 1024;
-        let found: Vec<_> = self.workloads.iter().filter(|workload| !workload.findings.is_empty()).collect();
-        let texts = found.chunks(BATCH).flat_map(|batch| {
-            map_all(batch, |workload| {
-                let mut text = Vec::with_capacity(512 * workload.findings.len());
-                render(workload, &mut text).map(|()| text)
-            })
-        });
-        for (index, text) in texts.enumerate() {
-            out.write_all(if index > 0 { separator.as_bytes() } else { b"" })?;
-            out.write_all(&text?)?;
+    fn is_audit(&self) -> bool {
+        matches!(self.covered, Covered::Namespaces(_))
+    }
+
+    /// A workload's findings and then, if they were asked for, its skipped ones.
+    fn shown<'w>(&'w self, workload: &'w Workload<'_>) -> impl Iterator<Item = Shown<'w>> {
+        let skipped = if self.show_skipped { &workload.skipped[..] } else { &[] };
+        let skipped = skipped.iter().map(|Skipped { finding, by }| Shown { finding, excuse: Some(*by) });
+        workload.findings.iter().map(|finding| Shown { finding, excuse: None }).chain(skipped)
+    }
+
+    fn reason_of(&self, index: usize) -> Option<&'a str> {
+        self.overrides.get(index)?.reason.as_deref()
+    }
+
+    /// `excepted by overrides[2] of the policy: the vendor's chart needs it`
+    fn explain_excuse(&self, excuse: Excuse) -> String {
+        let Excuse::Override(index) = excuse else { return "skipped by the annotation volwarden/skip".to_owned() };
+        match self.reason_of(index) {
+            Some(reason) => format!("excepted by overrides[{index}] of the policy: {reason}"),
+            None => format!("excepted by overrides[{index}] of the policy"),
         }
-        Ok(())
     }
 
-    /// Writes the items of a JSON array, one for each finding and one to a line.
-    fn write_items(
-        &self,
+    /// What follows a finding's message, each with its label.
+    fn remarks(&self, Shown { finding, excuse }: Shown<'_>) -> impl Iterator<Item = (&'static str, String)> {
+        let assumes = finding.assumes.as_ref().map(|assumption| ("assumes", format!("that {assumption}")));
+        let note = excuse.map(|excuse| ("note", self.explain_excuse(excuse)));
+        assumes.into_iter().chain([("help", finding.help.to_string())]).chain(note)
+    }
+
+    /// A finding as a few lines of plain text.
+    fn lines(&self, workload: &Workload<'_>, shown: Shown<'_>) -> Vec<String> {
+        let first = format!("{}: {}", workload.full_title(), shown.finding.message);
+        let remarks = self.remarks(shown).map(|(label, text)| format!("{label}: {text}"));
+        [first].into_iter().chain(remarks).collect()
+    }
+
+    /// Writes the items of a JSON array, one to a line.
+    fn write_items<'r, T: Serialize, I: Iterator<Item = T>>(
+        &'r self,
         out: &mut dyn Write,
-        item: impl Fn(&Workload<'_>, &Finding, &mut Vec<u8>) -> serde_json::Result<()> + Sync,
+        items_of: impl Fn(&'r Workload<'a>) -> I + Sync,
     ) -> io::Result<()> {
-        self.write_each(out, ",", |workload, text| {
-            for (index, finding) in workload.findings.iter().enumerate() {
-                text.extend_from_slice(if index > 0 { b",\n  " } else { b"\n  " });
-                item(workload, finding, text)?;
+        let wrote_any = write_each(&self.workloads, out, ",", |workload, text| {
+            for item in items_of(workload) {
+                text.extend_from_slice(if text.is_empty() { b"\n  " } else { b",\n  " });
+                serde_json::to_writer(&mut *text, &item)?;
             }
             Ok(())
         })?;
-        out.write_all(if self.findings().next().is_some() { b"\n" } else { b"" })
+        if wrote_any { writeln!(out) } else { Ok(()) }
     }
+}
+
+/// A finding to print, with the exception that would otherwise hide it.
+#[derive(Clone, Copy)]
+struct Shown<'a> {
+    finding: &'a Finding,
+    excuse: Option<Excuse>,
+}
+
+impl Shown<'_> {
+    /// Which of a format's three levels it has.
+    fn level(self, [error, warning, note]: [&'static str; 3]) -> &'static str {
+        if self.excuse.is_some() || self.finding.severity == Severity::Advice {
+            note
+        } else if self.finding.action == Action::Deny {
+            error
+        } else {
+            warning
+        }
+    }
+}
+
+/// Writes what `render` makes of each item, on all cores, with `separator` between them. Says whether there was any text.
+fn write_each<'i, T: Sync>(
+    items: &'i [T],
+    out: &mut dyn Write,
+    separator: &str,
+    render: impl Fn(&'i T, &mut Vec<u8>) -> io::Result<()> + Sync,
+) -> io::Result<bool> {
+    // In batches, so that a large report is never in memory whole.
+    const BATCH: usize = 1024;
+    let render = |item| {
+        let mut text = Vec::with_capacity(2048);
+        render(item, &mut text).map(|()| text)
+    };
+    let mut wrote_any = false;
+    for text in items.chunks(BATCH).flat_map(|batch| map_all(batch, render)) {
+        let text = text?;
+        if text.is_empty() {
+            continue;
+        }
+        if wrote_any {
+            out.write_all(separator.as_bytes())?;
+        }
+        out.write_all(&text)?;
+        wrote_any = true;
+    }
+    Ok(wrote_any)
 }

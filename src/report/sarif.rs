@@ -1,14 +1,17 @@
-//! SARIF 2.1.0, which code scanning services read.
+//! SARIF 2.1.0, with all that GitHub's code scanning asks of it.
 
 use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ring::digest;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::json::{SinceBaseline, Summary};
 use super::text::inert;
-use super::{Problem, Report};
-use crate::engine::{Action, RuleId};
+use super::{Problem, Report, Shown, Workload};
+use crate::engine::survey::Excuse;
+use crate::engine::{Action, Finding, RuleId, Severity};
 use crate::manifest::Position;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -21,6 +24,10 @@ struct Outcome<'a> {
     level: &'a str,
     message: Message,
     locations: [Location; 1],
+    partial_fingerprints: Fingerprints,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suppressions: Option<Value>,
+    properties: Properties<'a>,
 }
 
 #[derive(Serialize)]
@@ -31,17 +38,15 @@ struct Message {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Location {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    physical_location: Option<Physical>,
-    logical_locations: Vec<Logical>,
+    physical_location: Physical,
+    logical_locations: [Logical; 1],
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Physical {
     artifact_location: Artifact,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    region: Option<Region>,
+    region: Region,
 }
 
 #[derive(Serialize)]
@@ -54,6 +59,8 @@ struct Artifact {
 struct Region {
     start_line: usize,
     start_column: usize,
+    end_line: usize,
+    end_column: usize,
 }
 
 #[derive(Serialize)]
@@ -63,64 +70,117 @@ struct Logical {
     kind: &'static str,
 }
 
+/// GitHub reads no other key.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fingerprints {
+    primary_location_line_hash: String,
+}
+
+#[derive(Serialize)]
+struct Properties<'a> {
+    code: &'a str,
+    action: Action,
+    severity: Severity,
+    assumes: Option<&'a str>,
+}
+
 pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let rules = RuleId::ALL.map(RuleId::rule).map(|rule| {
-        let help = super::rules::page(rule);
-        let help = json!({"text": message(&help).text, "markdown": literal_braces(&help)});
-        json!({"id": rule.id, "shortDescription": message(rule.summary), "help": help})
-    });
-    let driver = json!({"name": "volwarden", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)});
+    let rules = Value::from_iter(RuleId::ALL.map(describe));
+    let driver = json!({"name": "volwarden", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     let invocation = json!({
-        "executionSuccessful": !report.problems.iter().any(|problem| problem.fatal),
+        "executionSuccessful": !report.has_errors(),
         "toolExecutionNotifications": Value::from_iter(report.problems.iter().map(notification)),
     });
+    let totals =
+        json!({"summary": Summary::of(report), "baseline": SinceBaseline::of(report), "policy": report.policy});
     writeln!(out, r#"{{"$schema": "{SCHEMA}", "version": "2.1.0", "runs": [{{"tool": {{"driver": {driver}}},"#)?;
-    write!(out, r#""invocations": [{invocation}], "columnKind": "unicodeCodePoints", "results": ["#)?;
-    report.write_items(out, |workload, finding, text| {
-        let title = workload.title();
-        let outcome = Outcome {
-            rule_id: finding.rule.as_str(),
-            level: if finding.action == Action::Deny { "error" } else { "warning" },
-            message: message(&format!(
-                "{}: {}\nhelp: {}",
-                inert(&title),
-                inert(&finding.message),
-                inert(&finding.help)
-            )),
-            locations: [Location {
-                physical_location: workload.place(finding).map(|place| physical(place.file, Some(place.start))),
-                logical_locations: vec![Logical { fully_qualified_name: title, kind: "resource" }],
-            }],
-        };
-        serde_json::to_writer(text, &outcome)
-    })?;
+    writeln!(out, r#""invocations": [{invocation}], "properties": {totals},"#)?;
+    write!(out, r#""columnKind": "unicodeCodePoints", "results": ["#)?;
+    report.write_items(out, |workload| report.shown(workload).map(move |shown| outcome(report, workload, shown)))?;
     writeln!(out, "]}}]}}")
 }
 
-fn notification(problem: &Problem) -> Value {
-    let place = problem.file.iter().map(|file| json!({"physicalLocation": physical(file, problem.position)}));
-    let level = if problem.fatal { "error" } else { "note" };
-    json!({"level": level, "message": message(&inert(&problem.message)), "locations": Value::from_iter(place)})
+fn describe(id: RuleId) -> Value {
+    /// GitHub's limit for a description, in characters, less room for the braces that `message` doubles.
+    const LONGEST: usize = 1000;
+    let rule = id.rule();
+    let opening: String = rule.what.chars().take(LONGEST).collect();
+    json!({
+        "id": id,
+        "name": id,
+        "shortDescription": message(rule.summary),
+        "fullDescription": message(&opening),
+        "help": {"text": message(rule.page).text, "markdown": literal_braces(rule.page)},
+        "properties": {"tags": ["kubernetes", "volumes"]},
+    })
 }
 
-fn physical(file: &str, position: Option<Position>) -> Physical {
+fn outcome<'a>(report: &Report<'_>, workload: &Workload<'_>, shown: Shown<'a>) -> Outcome<'a> {
+    let finding = shown.finding;
+    let lines: Vec<String> = report.lines(workload, shown).iter().map(|line| inert(line).into_owned()).collect();
+    let physical_location = match workload.place(finding) {
+        Some(place) => physical(place.file, place.start(), place.end()),
+        // GitHub refuses a result that is in no file, and does not ask that the file exists.
+        None => {
+            let namespace = workload.namespace.unwrap_or_default();
+            physical(&format!("cluster/{namespace}/{}/{}", workload.kind, workload.name), None, None)
+        }
+    };
+    let logical = Logical { fully_qualified_name: workload.title(), kind: "resource" };
+    let suppression = |excuse| {
+        let kind = if excuse == Excuse::Annotation { "inSource" } else { "external" };
+        json!([{"kind": kind, "justification": report.explain_excuse(excuse)}])
+    };
+    Outcome {
+        rule_id: finding.rule.as_str(),
+        level: shown.level(["error", "warning", "note"]),
+        message: message(&lines.join("\n")),
+        locations: [Location { physical_location, logical_locations: [logical] }],
+        partial_fingerprints: Fingerprints { primary_location_line_hash: fingerprint(workload, finding) },
+        suppressions: shown.excuse.map(suppression),
+        properties: Properties {
+            code: finding.code,
+            action: finding.action,
+            severity: finding.severity,
+            assumes: finding.assumes.as_deref(),
+        },
+    }
+}
+
+/// The same wherever the finding moves to, and however it is worded.
+fn fingerprint(workload: &Workload<'_>, finding: &Finding) -> String {
+    let identity = [&workload.full_title(), workload.template, finding.code, &finding.subject].join("\0");
+    let hash = digest::digest(&digest::SHA256, identity.as_bytes());
+    let start = hash.as_ref().first_chunk().copied().unwrap_or_default();
+    format!("{:016x}:1", u64::from_be_bytes(start))
+}
+
+fn notification(problem: &Problem) -> Value {
+    let place = |file| json!({"physicalLocation": physical(file, problem.position, problem.position)});
+    let level = if problem.fatal { "error" } else { "note" };
+    let places = Value::from_iter(problem.file.as_deref().map(place));
+    json!({"level": level, "message": message(&inert(&problem.message)), "locations": places})
+}
+
+/// Without positions, the start of the file.
+fn physical(file: &str, start: Option<Position>, end: Option<Position>) -> Physical {
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");
     let scheme = if path.starts_with('/') { "file://" } else { "" };
     let uri = format!("{scheme}{}", utf8_percent_encode(path.trim_start_matches("./"), NOT_IN_PATH));
-    let region = position.map(|at| Region { start_line: at.line, start_column: at.column });
+    let [start, end] = [start, end].map(|at| at.unwrap_or(Position { line: 1, column: 1 }));
+    let region =
+        Region { start_line: start.line, start_column: start.column, end_line: end.line, end_column: end.column };
     Physical { artifact_location: Artifact { uri }, region }
 }
 
 /// Even in SARIF's plain text, `[a](b)` is a link.
 fn message(text: &str) -> Message {
-    let text = literal_braces(text);
-    Message {
-        text: if text.contains("](") {
-            text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]")
-        } else {
-            text
-        },
+    let mut text = literal_braces(text);
+    if text.contains("](") {
+        text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     }
+    Message { text }
 }
 
 /// SARIF reads `{0}` as a placeholder.

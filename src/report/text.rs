@@ -10,6 +10,7 @@ use super::Problem;
 use crate::engine::Action;
 
 pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
@@ -49,11 +50,9 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 pub fn write_problems(problems: &[Problem], paint: Paint, out: &mut dyn Write) -> io::Result<()> {
-    for Problem { fatal, message, file, position } in problems {
-        let label = if *fatal { paint.with(RED.bold(), "error") } else { paint.with(YELLOW.bold(), "note") };
-        let line = position.map(|at| format!(":{}:{}", at.line, at.column)).unwrap_or_default();
-        let place = file.as_ref().map(|file| format!("{file}{line}: ")).unwrap_or_default();
-        writeln!(out, "{label}: {}{}", inert(&place), inert(message))?;
+    for problem in problems {
+        let label = if problem.fatal { paint.with(RED.bold(), "error") } else { paint.with(YELLOW.bold(), "note") };
+        writeln!(out, "{label}: {}", inert(&problem.to_string()))?;
     }
     Ok(())
 }

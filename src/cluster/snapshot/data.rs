@@ -13,6 +13,8 @@ use crate::engine::{Data, DataKind};
 pub struct DataObject<M> {
     pub metadata: M,
     immutable: Option<bool>,
+    #[serde(rename = "type")]
+    secret_type: Option<String>,
     data: Option<Values>,
     binary_data: Option<Values>,
     string_data: Option<Values>,
@@ -41,16 +43,13 @@ impl<M> DataObject<M> {
             let bytes = |size: Size| if base64 { size.decoded } else { size.text };
             sizes.extend(values.into_iter().flatten().map(|(key, size)| (key, size.map_or(0, bytes))));
         }
-        let size = sizes.values().sum();
-        (
-            self.metadata,
-            Data {
-                keys: sizes.into_keys().collect(),
-                size,
-                immutable: self.immutable == Some(true),
-                secret_type: String::new(),
-            },
-        )
+        let data = Data {
+            size: sizes.values().sum(),
+            keys: sizes.into_keys().collect(),
+            immutable: self.immutable == Some(true),
+            secret_type: self.secret_type.unwrap_or_default(),
+        };
+        (self.metadata, data)
     }
 }
 

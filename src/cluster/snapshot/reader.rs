@@ -1,6 +1,6 @@
 //! Lists as much as the caller's rights allow, and keeps a record of the rest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::Namespace;
@@ -40,9 +40,10 @@ pub struct Reader {
     pub namespaces: BTreeSet<String>,
     /// Those asked for that the cluster doesn't have.
     pub absent: Vec<String>,
-    pub levels: HashMap<String, Level>,
     /// What could not be seen.
     pub gaps: Vec<Problem>,
+    /// Of each namespace that could be read.
+    labels: HashMap<String, BTreeMap<String, String>>,
     /// Whether `namespaces` may lack some that were asked for.
     incomplete: bool,
 }
@@ -51,8 +52,8 @@ impl Reader {
     /// Starts by reading the namespaces. `needs_levels` says whether it matters if their labels cannot be seen.
     pub async fn new(client: Client, scope: Scope, needs_levels: bool) -> anyhow::Result<Self> {
         let everywhere = matches!(scope, Scope::All);
-        let (namespaces, absent, levels, gaps) = Default::default();
-        let mut reader = Self { client, everywhere, namespaces, absent, levels, gaps, incomplete: false };
+        let (namespaces, absent, labels, gaps) = Default::default();
+        let mut reader = Self { client, everywhere, namespaces, absent, labels, gaps, incomplete: false };
         let client = reader.client.clone();
         let names = match scope {
             Scope::Only(names) => names,
@@ -75,21 +76,28 @@ impl Reader {
             }
             reader.namespaces.insert(name);
         }
-        if needs_levels && (reader.incomplete || !unread.is_empty()) {
-            let which = if reader.incomplete {
-                "list namespaces".into()
-            } else {
-                format!("get namespace {}", some_of(unread.iter()))
-            };
-            reader.gap(&which, "the policy's level stands in for the label; choose another with --level");
+        let no_labels = "the policy's level stands in for the label; choose another with --level";
+        if needs_levels && reader.incomplete {
+            reader.gap("list namespaces", no_labels);
+        } else if needs_levels && !unread.is_empty() {
+            reader.gap(&format!("get namespace {}", some_of(unread.iter())), no_labels);
         }
         Ok(reader)
     }
 
     fn note(&mut self, namespace: &Namespace) {
-        let level = namespace.labels().get(Level::LABEL).and_then(|label| label.parse().ok());
-        self.levels.extend(level.map(|level| (namespace.name_any(), level)));
+        self.labels.insert(namespace.name_any(), namespace.labels().clone());
         self.namespaces.insert(namespace.name_any());
+    }
+
+    pub fn label(&self, namespace: &str, key: &str) -> Option<&str> {
+        self.labels.get(namespace)?.get(key).map(String::as_str)
+    }
+
+    /// The level of each namespace whose label names one.
+    pub(super) fn levels(&self) -> HashMap<String, Level> {
+        let level = |name: &String| Some((name.clone(), self.label(name, Level::LABEL)?.parse().ok()?));
+        self.namespaces.iter().filter_map(level).collect()
     }
 
     /// `namespace shop`, or `any namespace`.
@@ -104,32 +112,48 @@ impl Reader {
         self.gaps.push(Problem::note(format!("could not see everything: you may not {forbidden}, so {consequence}")));
     }
 
-    /// Hands `take` each page of a kind, in all namespaces at once if it may, and returns where it could look.
+    /// As [`Self::list_allowed`], with a note of what follows where it could not look.
     pub async fn list<T: DeserializeOwned + Send + 'static>(
         &mut self,
         collection: impl Fn(Option<&str>) -> Collection,
         consequence: &str,
+        take: impl FnMut(Vec<T>),
+    ) -> anyhow::Result<Scope> {
+        let seen = self.list_allowed(&collection, take).await?;
+        if let Some(forbidden) = self.forbidden(&collection(None).plural, &seen) {
+            self.gap(&forbidden, consequence);
+        }
+        Ok(seen)
+    }
+
+    /// Hands `take` each page of a kind, in all namespaces at once if it may, and returns where it could look.
+    pub async fn list_allowed<T: DeserializeOwned + Send + 'static>(
+        &self,
+        collection: impl Fn(Option<&str>) -> Collection,
         mut take: impl FnMut(Vec<T>),
     ) -> anyhow::Result<Scope> {
         if self.everywhere && try_list(&self.client, &collection(None), &mut take).await? {
             return Ok(Scope::All);
         }
-        let (mut seen, mut unseen) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
         for namespace in &self.namespaces {
             if try_list(&self.client, &collection(Some(namespace)), &mut take).await? {
                 seen.insert(namespace.clone());
-            } else {
-                unseen.push(namespace.clone());
             }
         }
-        let plural = collection(None).plural;
-        match (self.incomplete, seen.first()) {
-            (true, Some(only)) => self.gap(&format!("list {plural} outside namespace {only}"), consequence),
-            (true, None) => self.gap(&format!("list {plural}"), consequence),
-            _ if unseen.is_empty() => {}
-            _ => self.gap(&format!("list {plural} in namespace {}", some_of(unseen.iter())), consequence),
-        }
         Ok(Scope::Only(seen))
+    }
+
+    /// What the caller may not do, if a kind was seen in fewer places than were asked for: `list pods in namespace a`.
+    pub fn forbidden(&self, plural: &str, seen: &Scope) -> Option<String> {
+        let Scope::Only(seen) = seen else { return None };
+        let mut unseen = self.namespaces.difference(seen).peekable();
+        match (self.incomplete, seen.first()) {
+            (true, Some(only)) => Some(format!("list {plural} outside namespace {only}")),
+            (true, None) => Some(format!("list {plural}")),
+            (false, _) if unseen.peek().is_none() => None,
+            (false, _) => Some(format!("list {plural} in namespace {}", some_of(unseen))),
+        }
     }
 }
 
