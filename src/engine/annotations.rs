@@ -17,7 +17,16 @@ pub const CHANGED: &str = "volwarden/changed";
 
 /// The rules that an annotation lists. A word that is no rule's id counts for nothing.
 pub(super) fn listed_rules<'p>(pod: &'p Pod<'p>, key: &str) -> impl Iterator<Item = RuleId> + use<'p> {
-    pod.annotation(key).into_iter().flat_map(|list| list.split([',', ' ', '\n'])).filter_map(RuleId::named)
+    words(pod, key).filter_map(RuleId::named)
+}
+
+/// The words of `volwarden/skip` that are no rule's id.
+pub(super) fn unknown_skips<'p>(pod: &'p Pod<'p>) -> impl Iterator<Item = &'p str> {
+    words(pod, SKIP).filter(|word| RuleId::named(word).is_none())
+}
+
+fn words<'p>(pod: &'p Pod<'p>, key: &str) -> impl Iterator<Item = &'p str> + use<'p> {
+    pod.annotation(key).into_iter().flat_map(|list| list.split([',', ' ', '\n'])).filter(|word| !word.is_empty())
 }
 
 pub(super) fn was_changed_by(pod: &Pod<'_>, rule: RuleId) -> bool {

@@ -1,6 +1,7 @@
 //! The kinds of finding, and what one is about. Together they are a finding's identity.
 
 use super::Severity;
+use super::model::Progress;
 use super::view::{Container, Mounting, Volume};
 
 /// One thing that a rule can find.
@@ -49,6 +50,10 @@ impl Case {
         Self { api_refuses: true, ..self }
     }
 
+    pub fn as_advice(self) -> Self {
+        Self { severity: Severity::Advice, ..self.never_denied() }
+    }
+
     /// The same case where the Pod may well work.
     pub fn in_doubt(self) -> Self {
         Self { severity: self.severity.min(Severity::Risk), denial: self.denial.min(Denial::OnRequest), ..self }
@@ -61,6 +66,8 @@ pub struct About {
     pub(super) subject: String,
     /// Whether the finding rests on a volume with a field that volwarden does not know, which forbids a denial.
     pub(super) is_opaque: bool,
+    /// Of the images that could change the finding.
+    pub(super) images: Progress,
 }
 
 impl About {
@@ -70,7 +77,7 @@ impl About {
 
     /// Something whose other fields cannot change the verdict.
     pub fn name(name: &str) -> Self {
-        Self { subject: name.to_owned(), is_opaque: false }
+        Self { subject: name.to_owned(), ..Self::default() }
     }
 
     pub fn container(container: &Container<'_>) -> Self {
@@ -88,6 +95,10 @@ impl About {
 
     pub fn and_volume(self, volume: &Volume<'_>) -> Self {
         Self { is_opaque: self.is_opaque || volume.is_opaque(), ..self.and(&volume.name) }
+    }
+
+    pub fn by_images(self, images: Progress) -> Self {
+        Self { images: self.images.max(images), ..self }
     }
 
     pub fn and(mut self, detail: &str) -> Self {

@@ -2,17 +2,21 @@
 
 use serde::Serialize;
 
+use super::access::words;
 use super::model::{Class, Model, Process, Standing, Stat, Switch, User};
 use super::view::{Container, ContainerIndex, Indexed, Mount, MountIndex, Pod, Role, Source};
-use super::{Context, Mode, path};
+use super::{Context, Mode, Sight, path};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct ContainerFiles {
     pub name: String,
     /// `container`, `init container`, `sidecar` or `ephemeral container`.
     pub role: &'static str,
-    /// Who the process is, as far as the Pod shows.
+    /// Who the process is, as far as the Pod and its image show.
     pub runs_as: String,
+    /// What its image showed, or why it could not tell. It continues `container "db" `.
+    pub shown: Option<String>,
+    pub image: Option<Sight>,
     pub mounts: Vec<MountFiles>,
 }
 
@@ -59,7 +63,7 @@ pub enum Access {
 /// The Pod as it stands, with the token that the API server adds. Call it again after [`review`](super::review) for the result.
 pub fn explain(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<ContainerFiles> {
     super::foresee(pod, context);
-    let model = Model::new(pod, context);
+    let model = Model::new(pod, context, true);
     pod.containers.indexed().map(|(index, container)| container_files(&model, index, container)).collect()
 }
 
@@ -76,6 +80,8 @@ fn container_files(model: &Model<'_>, index: ContainerIndex, container: &Contain
             Role::Ephemeral => "ephemeral container",
         },
         runs_as: runs_as(process, model.pod.fs_group()),
+        shown: words::shown(model, index),
+        image: model.sight(index).cloned(),
         mounts: container
             .mounts
             .iter()
@@ -96,8 +102,10 @@ fn runs_as(process: &Process, fs_group: Option<i64>) -> String {
     parts.extend(fs_group.map(|group| format!("fsGroup {group}")));
     parts.extend(match process.switch {
         Switch::Never => None,
-        Switch::Possible => Some("can switch user".into()),
-        Switch::Declared(group) | Switch::ByImage(group) => Some(format!("switches to group {group}")),
+        Switch::KeepsGroups => Some("can switch user, and keeps its groups".into()),
+        Switch::Possible | Switch::Disputed(_) if process.may_be_root() => Some("can switch user".into()),
+        Switch::Possible | Switch::Disputed(_) => None,
+        Switch::To { group, .. } => Some(format!("switches to group {group}")),
     });
     parts.join(", ")
 }
@@ -152,13 +160,15 @@ fn access(process: &Process, file: Stat) -> (Access, String) {
     let reads = |identity: super::model::Identity| identity.rights(file).read;
     let group = if file.fs_group.is_some() { format!("fsGroup {}", file.group()) } else { "root's group".into() };
     let (readers, others): (Vec<_>, Vec<_>) = process.at_start().partition(|&identity| reads(identity));
-    let lost_later = process.switch != Switch::Never && !process.after_switch().is_some_and(reads);
+    // That any user might have sudo is too remote to say of every file.
+    let may_switch = process.may_be_root() || matches!(process.switch, Switch::To { .. });
+    let lost_later = may_switch && process.after_switch().is_some_and(|identity| !reads(identity));
     let standing = readers.last().or(others.first()).map(|identity| identity.standing(file));
     match (readers.is_empty(), others.is_empty(), standing) {
         (true, _, Some(Standing::Owner)) => (Access::No, "the owner has no right to read".into()),
         (true, _, Some(Standing::Group)) => (Access::No, format!("it is in {group}, which has no right to read")),
         (true, ..) => (Access::No, format!("it is neither the owner nor in {group}")),
-        _ if lost_later && process.switch != Switch::Possible => {
+        _ if lost_later && matches!(process.switch, Switch::To { .. }) => {
             (Access::No, format!("the user that it switches to is not in {group}"))
         }
         (false, false, Some(Standing::Group)) => (Access::Maybe, format!("only if the image's user is in {group}")),
@@ -167,7 +177,7 @@ fn access(process: &Process, file: Stat) -> (Access, String) {
         (false, true, _) => {
             let reason = match standing {
                 _ if file.mode.all_read() => "anyone may".into(),
-                Some(Standing::Owner) if file.mode.0 & 0o400 == 0 => "root overrides the mode".into(),
+                Some(Standing::Owner) if !file.mode.rights_of(Standing::Owner).read => "root overrides the mode".into(),
                 Some(Standing::Owner) => "it is the owner".into(),
                 Some(Standing::Group) => format!("it is in {group}"),
                 _ => "other users may".into(),

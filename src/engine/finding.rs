@@ -10,6 +10,7 @@ use serde_json::Value;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::RuleId;
+use super::survey::SecretState;
 
 /// What volwarden does about a finding, least serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display, IntoStaticStr, VariantArray)]
@@ -34,11 +35,11 @@ impl Action {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Severity {
-    /// Never denied.
+    /// It may be nothing. Never denied.
     Advice,
-    /// Denied only where the policy sets the rule to `deny`.
+    /// The Pod works, but is exposed or may fail.
     Risk,
-    /// Denied at `strict` too.
+    /// The Pod fails, breaks the policy or is denied.
     Fault,
 }
 
@@ -59,6 +60,8 @@ pub struct Finding {
     pub help: Cow<'static, str>,
     /// For a fix that is not proved, what must hold for it to be harmless. It continues "assumes that".
     pub assumes: Option<String>,
+    /// For a finding about a mounted secret that is open, what becomes of it.
+    pub secret: Option<SecretState>,
     /// Empty unless the action is [`Action::Fix`].
     pub edits: Vec<Edit>,
     /// Whether the API server refuses a workload that holds this, before any Pod can be fixed.

@@ -5,6 +5,7 @@
 mod access;
 pub mod annotations;
 mod case;
+mod denials;
 pub mod explain;
 pub mod facts;
 mod finding;
@@ -27,7 +28,8 @@ pub use self::finding::{Action, Edit, Finding, Severity, edits};
 pub use self::model::Mode;
 use self::model::api_token;
 use self::pass::{Pass, Purpose};
-pub use self::rules::{Rule, RuleId, late_binding};
+pub use self::rules::{Rule, RuleId, TOKEN_WITHHELD};
+use self::survey::{Hold, SecretState};
 pub use self::view::{Kind, Object, Pod, Quoted, Text, VolumeType, some_of};
 use crate::engine::policy::{Level, Policy};
 
@@ -66,12 +68,13 @@ pub enum Fixes {
 /// What admission does to the Pod. The view is left as the fixes would make it.
 pub fn review(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
     foresee(pod, context);
-    run(pod, context, Purpose::Review)
+    run(pod, context, &Pass::new(pod, context, Purpose::Review))
 }
 
 /// As [`review`], with all else that a report shows.
 pub fn survey(pod: &mut Pod<'_>, context: &Context<'_>) -> survey::Survey {
-    survey::Survey { findings: review(pod, context), ..survey::Survey::default() }
+    foresee(pod, context);
+    survey::take(pod, context)
 }
 
 /// The questions that the rules may put to the Pod's images, for a caller that wants to start reading them all.
@@ -79,20 +82,24 @@ pub fn launches<'p>(pod: &'p Pod<'p>) -> impl Iterator<Item = Launch<'p>> {
     pod.containers.iter().map(|container| model::launch::of(pod, container))
 }
 
-/// What is wrong with the Pod as it stands, when nothing can be fixed any more.
+/// What is wrong with the Pod as it stands, when nothing can be fixed any more. It never asks about an image.
 pub fn judge(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
-    run(pod, context, Purpose::Judge)
+    run(pod, context, &Pass::new(pod, context, Purpose::Judge))
 }
 
-/// As [`review`], with only the fixes that are safe to write into a manifest.
+/// All that is wrong with the Pod as it stands, by every rule and with its images, whatever its level and exceptions.
+pub fn inspect(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    run(pod, context, &Pass::new(pod, context, Purpose::Inspect))
+}
+
+/// As [`review`], with the fixes to write into a manifest. At `audit` it makes those of `safe`.
 pub fn mend(pod: &mut Pod<'_>, context: &Context<'_>, fixes: Fixes) -> Vec<Finding> {
     foresee(pod, context);
-    run(pod, context, Purpose::Mend(fixes))
+    run(pod, context, &Pass::new(pod, context, Purpose::Mend(fixes)))
 }
 
-fn run(pod: &mut Pod<'_>, context: &Context<'_>, purpose: Purpose) -> Vec<Finding> {
-    let pass = Pass::new(pod, context, purpose);
-    let mut findings = phases::run(pod, context, &pass);
+fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Vec<Finding> {
+    let mut findings = denials::run(pod, context, pass);
     if pass.only_tells {
         findings.iter_mut().for_each(only_tell);
     }
@@ -105,11 +112,16 @@ fn only_tell(finding: &mut Finding) {
         Action::Fix if finding.api_refuses => {
             finding.help = "the API server refuses it as it is, and `volwarden check --fix` makes this change".into();
         }
-        Action::Fix => finding.help = "level safe would make this change; audit makes none".into(),
+        Action::Fix => {
+            finding.help = format!("level safe would make this change, and audit makes none: {}", finding.help).into()
+        }
         Action::Deny => finding.help = format!("{} (level safe would deny this)", finding.help).into(),
     }
     finding.action = Action::Warn;
     finding.edits.clear();
+    if let Some(SecretState::Fixed { .. }) = finding.secret {
+        finding.secret = Some(SecretState::Open(Hold::Policy));
+    }
 }
 
 /// Gives the view the token that the API server has yet to mount.

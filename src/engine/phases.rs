@@ -45,23 +45,29 @@ fn phase(rule: RuleId) -> Phase {
 static ORDER: LazyLock<[RuleId; RuleId::ALL.len()]> = LazyLock::new(|| {
     let mut order = RuleId::ALL;
     order.sort_by_key(|&rule| phase(rule));
-    let access = order.partition_point(|&rule| phase(rule) < Phase::Access);
-    order[access..].reverse();
     order
 });
 
 /// Only requests that undo each other need more.
 const MOST_REPEATS: usize = 16;
 
-pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Vec<Finding> {
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub has_seen_image: bool,
+}
+
+pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Outcome {
     let mut run = Run::new(pass);
     let from_merges = &ORDER[ORDER.partition_point(|&rule| phase(rule) < Phase::Merge)..];
     let mut remaining = &ORDER[..];
     let mut repeats = 0;
+    let mut has_seen_image = false;
     loop {
-        remaining = until_a_change(&Model::new(pod, context), &mut run, remaining);
+        let model = Model::new(pod, context, pass.sees_images);
+        remaining = until_a_change(&model, &mut run, remaining);
+        has_seen_image |= model.has_seen_image();
         if !run.has_changes() {
-            return run.findings;
+            return Outcome { findings: run.findings, has_seen_image };
         }
         run.apply(pod);
         // A second call must find nothing left to do.
@@ -86,7 +92,7 @@ fn until_a_change<'o>(model: &Model<'_>, run: &mut Run<'_>, mut rules: &'o [Rule
         run.rule = rule;
         match rule.check() {
             Check::Repair(check) | Check::Merge { check, .. } | Check::Look(check) => check(model, run),
-            Check::Access(report) => report(model, plan.get_or_init(|| Plan::new(model, run.pass)), run),
+            Check::Access(report) => report(model, plan.get_or_init(|| Plan::new(model, run)), run),
         }
         if run.has_changes() && phase(rule) != Phase::Access {
             break;

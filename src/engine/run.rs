@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::case::{About, Case};
+use super::model::Progress;
 use super::pass::{Pass, Permit};
 use super::view::{Change, Pod};
 use super::{Action, Finding, RuleId, Severity};
@@ -34,6 +35,11 @@ impl<'r> Run<'r> {
         self.permit().denies(case.denial)
     }
 
+    /// Whether a rule has made a fix that is not proved.
+    pub fn has_assumed(&self, rule: RuleId) -> bool {
+        self.findings.iter().any(|finding| finding.rule == rule && finding.assumes.is_some())
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty()
     }
@@ -47,7 +53,13 @@ impl<'r> Run<'r> {
         message: String,
         help: impl Into<Cow<'static, str>>,
     ) -> &mut Finding {
-        let is_denied = self.denies(case) && !about.is_opaque;
+        let mut help = help.into();
+        let mut is_denied = self.denies(case) && !about.is_opaque;
+        // `/validate` sees no image, so it cannot know whether a workload's Pods will be put right.
+        if is_denied && self.pass.is_incoming_template && about.images != Progress::NotRead {
+            is_denied = false;
+            help.to_mut().push_str(" (its Pods may be denied for this)");
+        }
         self.findings.push_mut(Finding {
             rule: self.rule,
             code: case.code,
@@ -56,8 +68,9 @@ impl<'r> Run<'r> {
             severity: if is_denied { Severity::Fault } else { case.severity },
             pointer,
             message,
-            help: help.into(),
+            help,
             assumes: None,
+            secret: None,
             edits: Vec::new(),
             api_refuses: case.api_refuses,
         })

@@ -1,70 +1,105 @@
-//! The containers that cannot read the files that they mount, or run their command from them.
+//! The containers that cannot read the files that they mount, or run a script from them.
 
-use crate::engine::model::{Class, FileKind, Identity, Model, Switch, User};
+use super::keys::Keys;
+use super::scripts::{self, Runner};
+use crate::engine::model::api_token::ApiVolume;
+use crate::engine::model::{Class, Identity, Model, Switch, User, Witness};
 use crate::engine::view::{Mounting, Projection};
 
 #[derive(Clone, Copy)]
 pub struct Lockout<'p> {
     pub at: Mounting<'p>,
     pub class: Class,
-    /// Whether it is the container's command that it cannot run, and not a file that it cannot read.
-    pub runs: bool,
-    /// Whether it holds for every user that the process may be.
-    pub certain: bool,
+    pub need: Need,
+    pub odds: Odds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Read,
+    Run(Runner),
+}
+
+/// How likely the container is to fail, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Odds {
+    /// Only if it reads an owner-only file after its switch. Start scripts often read those before.
+    Low,
+    /// For some of the users that it may be.
+    Fair,
+    Certain,
 }
 
 impl Lockout<'_> {
     pub fn is_cured_by(&self, model: &Model<'_>, fs_group: i64) -> bool {
-        check(model, self.at, self.class, self.runs, Some(fs_group)).is_none()
+        check(model, self.at, self.class, self.need, Some(fs_group)).is_none()
     }
 }
 
-/// One for each container and volume and each of reading and running, were the Pod to have this fsGroup.
-pub fn find<'p>(model: &Model<'p>, fs_group: Option<i64>) -> Vec<Lockout<'p>> {
+/// One for each container, volume and need, with the Pod's fsGroup as it is written.
+pub fn find<'p>(model: &Model<'p>, keys: &Keys<'_>) -> Vec<Lockout<'p>> {
+    let fs_group = model.pod.fs_group();
+    // Most Pods never read their token, so its loss after a switch is no sign of a fault.
+    let api_volume = ApiVolume::find(model.pod).map(|api| api.volume);
     let mut found = Vec::new();
-    let commands = model.pod.containers.map(|container| model.in_volume(container, &container.command_path()?));
-    for at in model.pod.mounts() {
-        let listing = model.listing(at.volume_index);
-        let classes = listing.classes_in(at.mount);
-        let restricted = classes
-            .iter()
-            .filter(|class| matches!(class.kind, FileKind::Issued | FileKind::IssuedKey) || !class.mode.all_read());
-        let unread = restricted.filter_map(|&class| check(model, at, class, false, fs_group));
-        found.extend(unread.max_by_key(|lockout| lockout.certain));
-        if let Some(command) =
-            commands[at.container_index].as_ref().filter(|command| std::ptr::eq(command.mount, at.mount))
-            && let [class] = *listing.classes_under(&command.inner)
-        {
-            found.extend(check(model, at, class, true, fs_group));
+    for at in model.pod.mounts().filter(|at| Some(at.volume_index) != api_volume && !keys.is_hopeless(at)) {
+        let classes = model.listing(at.volume_index).classes_in(at.mount);
+        let restricted = classes.iter().filter(|&&class| !model.stat(class, fs_group).mode.all_read());
+        let unread = restricted.filter_map(|&class| check(model, at, class, Need::Read, fs_group));
+        if let Some(mut lockout) = unread.max_by_key(|lockout| lockout.odds) {
+            if keys.wants_group(&at) {
+                lockout.odds = lockout.odds.max(Odds::Fair);
+            }
+            found.push(lockout);
         }
     }
-    let key = |lockout: &Lockout<'_>| (lockout.at.volume_index, lockout.at.container_index, lockout.runs);
-    found.sort_by_key(|lockout| (key(lockout), !lockout.certain));
+    scripts::for_each(model, |at, class, runner| found.extend(check(model, at, class, Need::Run(runner), fs_group)));
+
+    // The first of each is the likeliest.
+    let key = |lockout: &Lockout<'_>| (lockout.at.volume_index, lockout.at.container_index, lockout.need != Need::Read);
+    found.sort_by_key(|lockout| (key(lockout), std::cmp::Reverse(lockout.odds), lockout.need));
     found.dedup_by_key(|lockout| key(lockout));
-    // A mode that the API would refuse says nothing about the files.
-    let valid = |lockouts: &&[Lockout<'p>]| lockouts[0].at.volume.projection().is_some_and(Projection::modes_are_valid);
-    found.chunk_by(|a, b| a.at.volume_index == b.at.volume_index).filter(valid).flatten().copied().collect()
+    // A mode that the API would refuse says nothing about the files, and a field that volwarden does not know may.
+    let is_understood = |lockouts: &&[Lockout<'p>]| {
+        let volume = lockouts[0].at.volume;
+        volume.projection().is_some_and(Projection::modes_are_valid)
+    };
+    let by_volume = found.chunk_by(|a, b| a.at.volume_index == b.at.volume_index);
+    by_volume.filter(is_understood).flatten().copied().collect()
 }
 
 fn check<'p>(
     model: &Model<'_>,
     at: Mounting<'p>,
     class: Class,
-    runs: bool,
+    need: Need,
     fs_group: Option<i64>,
 ) -> Option<Lockout<'p>> {
     let file = model.stat(class, fs_group);
+    let lockout = |odds| Some(Lockout { at, class, need, odds: if at.volume.is_opaque() { Odds::Fair } else { odds } });
+    if need != Need::Read && !file.mode.anyone_executes() {
+        return lockout(Odds::Certain);
+    }
     let process = model.process(at.container_index);
-    let lacks = |identity: Identity| if runs { !identity.rights(file).execute } else { !identity.rights(file).read };
-    let certain = process.at_start().all(lacks);
-    // A user that the Pod does not show is presumed to be one that the author had in mind.
-    let at_start = process.user != User::Unknown && process.at_start().any(lacks);
-    let switches = match process.switch {
-        Switch::ByImage(_) => true,
-        // The annotation speaks for the whole Pod, and an owner-only file shows a container that reads as root.
-        Switch::Declared(_) => !class.mode.is_owner_only(),
-        Switch::Never | Switch::Possible => false,
+    let lacks = |identity: Identity| match need {
+        Need::Read => !identity.rights(file).read,
+        Need::Run(_) => !identity.rights(file).execute,
     };
-    let later = switches && !runs && process.after_switch().is_some_and(lacks);
-    (certain || at_start || later).then_some(Lockout { at, class, runs, certain })
+    if process.at_start().all(lacks) {
+        return lockout(Odds::Certain);
+    }
+    // A user that the Pod does not show is presumed to be one that the author had in mind.
+    if process.user != User::Unknown && process.at_start().any(lacks) {
+        return lockout(Odds::Fair);
+    }
+    let Switch::To { witness, .. } = process.switch else { return None };
+    if need != Need::Read || !process.after_switch().is_some_and(lacks) {
+        return None;
+    }
+    match witness {
+        // It speaks for the whole Pod, and an owner-only file shows a container that reads as root.
+        Witness::Annotation if class.mode.is_owner_only() || !process.may_be_root() => None,
+        Witness::Image if class.mode.is_owner_only() => lockout(Odds::Low),
+        _ => lockout(Odds::Fair),
+    }
 }

@@ -4,22 +4,31 @@
 //! those that share a writable volume with one of them.
 
 use super::shares::Shares;
-use crate::engine::model::{Class, Identity, Model, Process, Rights, Switch};
+use crate::engine::model::{Class, Identity, Model, Progress, Rights, Switch, Witness};
 use crate::engine::view::{ContainerIndex, Indexed, Mounting, VolumeIndex, VolumeType};
 
-/// A loss that follows from the Pod as it is written. Each names a container.
+/// A loss that no level accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Certain {
     NeedsFsGroup(ContainerIndex),
     /// It may run a file that its group may not.
     LosesExecute(ContainerIndex),
+    /// It ends in a group that is not the fsGroup.
+    EndsElsewhere {
+        container: ContainerIndex,
+        group: i64,
+    },
+    Disputed(ContainerIndex, Witness),
+    /// The volume has a field that volwarden does not know, so there is no telling.
+    Opaque,
 }
 
-/// A loss that depends on what a process does, and which `strict` assumes away.
+/// A loss that depends on something unseen. An assumed fix takes it that this does not happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Possible {
     MaySwitch(ContainerIndex),
-    EndsInOtherGroup {
+    /// The annotation names a group that is not the fsGroup.
+    MayEndElsewhere {
         container: ContainerIndex,
         group: i64,
     },
@@ -35,144 +44,151 @@ pub enum Possible {
     },
 }
 
-/// The first obstacle of each sort.
+/// The first obstacle of each sort, and what is known of the readers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Obstacles {
     pub certain: Option<Certain>,
     pub possible: Option<Possible>,
+    pub images: Progress,
+    /// A reader whose image has been read.
+    pub shown_reader: Option<ContainerIndex>,
+    /// Whether a reader is known not to be root, at its start or later.
+    pub has_other_user: bool,
 }
 
 impl Obstacles {
-    pub fn allow_closing(self, assume: bool) -> bool {
-        self.certain.is_none() && self.tolerated(assume)
+    pub fn allow_closing(self, may_assume: bool) -> bool {
+        self.certain.is_none() && self.are_tolerated(may_assume)
     }
 
     /// Whether only the lack of an fsGroup stands in the way.
-    pub fn await_group(self, assume: bool) -> bool {
-        matches!(self.certain, Some(Certain::NeedsFsGroup(_))) && self.tolerated(assume)
+    pub fn await_group(self, may_assume: bool) -> bool {
+        matches!(self.certain, Some(Certain::NeedsFsGroup(_))) && self.are_tolerated(may_assume)
     }
 
-    /// Whether the level would close the files despite the possible losses.
-    pub fn tolerated(self, assume: bool) -> bool {
-        self.possible.is_none() || assume
+    /// Whether the files may close despite the possible losses. Nothing is assumed that an image is about to show.
+    pub fn are_tolerated(self, may_assume: bool) -> bool {
+        self.possible.is_none() || (may_assume && self.images != Progress::Awaited)
     }
 
     /// Takes on what it lacks, and tells whether that changed it.
     fn absorb(&mut self, other: Self) -> bool {
         let before = *self;
-        *self = Self { certain: self.certain.or(other.certain), possible: self.possible.or(other.possible) };
+        self.certain = self.certain.or(other.certain);
+        self.possible = self.possible.or(other.possible);
+        self.images = self.images.max(other.images);
+        self.shown_reader = self.shown_reader.or(other.shown_reader);
+        self.has_other_user |= other.has_other_user;
         *self != before
     }
 
     /// `loses` gives the rights that an identity would lose.
     fn of(
+        model: &Model<'_>,
         container: ContainerIndex,
-        process: &Process,
         fs_group: Option<i64>,
         loses: impl Fn(Identity) -> Rights,
     ) -> Self {
+        let process = model.process(container);
+        let mut found = Self { images: process.image, ..Self::default() };
+        found.has_other_user = !process.may_be_root() || matches!(process.switch, Switch::To { .. });
+        if process.image == Progress::Done && model.sight(container).is_some() {
+            found.shown_reader = Some(container);
+        }
+
         let mut lost = process.at_start().map(&loses).fold(Rights::NONE, Rights::with);
-        let mut possible = None;
         let lost_later = process.after_switch().map_or(Rights::NONE, loses);
         match process.switch {
             _ if lost_later == Rights::NONE => {}
-            Switch::Possible => possible = Some(Possible::MaySwitch(container)),
-            Switch::Declared(group) | Switch::ByImage(group) if fs_group.is_some_and(|given| given != group) => {
-                possible = Some(Possible::EndsInOtherGroup { container, group });
-            }
-            _ => lost = lost.with(lost_later),
+            Switch::Possible => found.possible = Some(Possible::MaySwitch(container)),
+            Switch::Disputed(witness) => found.certain = Some(Certain::Disputed(container, witness)),
+            Switch::To { group, witness, .. } if fs_group.is_some_and(|given| given != group) => match witness {
+                Witness::Annotation => found.possible = Some(Possible::MayEndElsewhere { container, group }),
+                Witness::Policy | Witness::Image => found.certain = Some(Certain::EndsElsewhere { container, group }),
+            },
+            Switch::To { .. } | Switch::KeepsGroups | Switch::Never => lost = lost.with(lost_later),
         }
-        let certain = match lost {
-            Rights::NONE => None,
-            Rights { read: false, .. } => Some(Certain::LosesExecute(container)),
-            _ => Some(Certain::NeedsFsGroup(container)),
-        };
-        Self { certain, possible }
+        if lost.read {
+            found.certain.get_or_insert(Certain::NeedsFsGroup(container));
+        } else if lost.execute {
+            found.certain.get_or_insert(Certain::LosesExecute(container));
+        }
+        found
     }
 }
 
-pub fn find(model: &Model<'_>, fs_group: Option<i64>) -> Indexed<VolumeIndex, Obstacles> {
+/// For each volume, the obstacles to closing its open secret files, were the Pod to have this fsGroup.
+pub fn find(model: &Model<'_>, shares: &Shares<'_>, fs_group: Option<i64>) -> Indexed<VolumeIndex, Obstacles> {
     let limit = model.context.policy.secret_mode.0;
-    let through_copies = copy_obstacles(model, fs_group);
-    let mut by_volume = model.pod.volumes.map(|_| Obstacles::default());
-    for at in model.pod.mounts() {
-        let listing = model.listing(at.volume_index);
-        if !listing.classes.iter().any(|class| class.is_open_secret()) {
-            continue;
-        }
+    let through_copies = copy_obstacles(model, shares, fs_group);
+    let mut by_volume = model
+        .pod
+        .volumes
+        .map(|volume| Obstacles { certain: volume.is_opaque().then_some(Certain::Opaque), ..Obstacles::default() });
+    for at in model.pod.mounts().filter(|at| model.listing(at.volume_index).has_open_secret()) {
         // Where the secret files take the default mode, other files without a mode of their own may close with them.
-        let classes = listing.classes_in(at.mount);
+        let classes = model.listing(at.volume_index).classes_in(at.mount);
         let loses = |identity: Identity| {
-            classes.iter().filter(|class| class.mode.others_read()).fold(Rights::NONE, |lost, &class| {
-                let closed = Class { mode: class.mode.narrowed(limit), ..class };
+            let mut lost = Rights::NONE;
+            for &open in classes.iter().filter(|class| class.mode.others_read()) {
+                let closed = Class { mode: open.mode.narrowed(limit), ..open };
                 let rights = |class| identity.rights(model.stat(class, fs_group));
-                lost.with(rights(class).without(rights(closed)))
-            })
+                lost = lost.with(rights(open).without(rights(closed)));
+            }
+            lost
         };
         let found = &mut by_volume[at.volume_index];
-        found.absorb(Obstacles::of(at.container_index, model.process(at.container_index), fs_group, loses));
+        found.absorb(Obstacles::of(model, at.container_index, fs_group, loses));
         found.absorb(through_copies[at.container_index]);
     }
     by_volume
 }
 
-/// For each container, the obstacles that a closed file would meet if that container copied it.
-fn copy_obstacles(model: &Model<'_>, fs_group: Option<i64>) -> Indexed<ContainerIndex, Obstacles> {
+/// For each container that can come by a secret file, the obstacles that a closed one would meet if it made a copy.
+fn copy_obstacles(model: &Model<'_>, shares: &Shares<'_>, fs_group: Option<i64>) -> Indexed<ContainerIndex, Obstacles> {
     let mut by_container = model.pod.containers.map(|_| Obstacles::default());
-    let shares = Shares::new(model.pod);
-    for at in model.pod.mounts().filter(Mounting::is_writable) {
+    let holders = shares.readers(model.pod, |volume| model.listing(volume).has_open_secret());
+    for at in model.pod.mounts().filter(|at| at.is_writable() && holders[at.container_index]) {
         let (container, volume) = (at.container_index, at.volume_index);
-        let shared = shares.of_volume(volume).next().is_some();
+        let is_shared = shares.of_volume(volume).next().is_some();
         let possible = match at.volume.kind {
             Some(VolumeType::HostPath) => Some(Possible::CopyMayLeave { container, volume }),
             // The fsGroup never reaches NFS, so a copy there keeps its maker's group.
-            Some(VolumeType::Nfs) if shared => Some(Possible::CopyMayLeave { container, volume }),
-            _ if shared && model.process(container).may_chown() => {
+            Some(VolumeType::Nfs) if is_shared => Some(Possible::CopyMayLeave { container, volume }),
+            _ if is_shared && model.process(container).may_chown() => {
                 Some(Possible::CopyMayChangeHands { container, volume })
             }
             _ => None,
         };
-        by_container[container].absorb(Obstacles { certain: None, possible });
+        by_container[container].absorb(Obstacles { possible, ..Obstacles::default() });
     }
 
     // Obstacles flow from a reader to the volumes that it mounts, and from there to their writers.
-    // Each side changes at most twice, so the work is linear.
+    // Each side changes only a few times, so the work is linear.
     let mut pending = shares.containers();
+    pending.retain(|&container| holders[container]);
+    if pending.is_empty() {
+        return by_container;
+    }
     pending.reverse();
     let mut by_volume = model.pod.volumes.map(|_| Obstacles::default());
+    let loses = |identity: Identity| {
+        if identity.reads_copies(model.shared_user(), fs_group) { Rights::NONE } else { Rights::READ }
+    };
     while let Some(reader) = pending.pop() {
-        let loses = |identity: Identity| {
-            if identity.reads_copies(model.shared_user(), fs_group) { Rights::NONE } else { Rights::READ }
-        };
-        let mut found = Obstacles::of(reader, model.process(reader), fs_group, loses);
+        let mut found = Obstacles::of(model, reader, fs_group, loses);
         found.absorb(by_container[reader]);
         for volume in shares.of_container(reader).map(|at| at.volume_index) {
-            if by_volume[volume].absorb(found) {
-                let writers = shares.of_volume(volume).filter(|at| at.is_writable()).map(|at| at.container_index);
-                pending.extend(writers.filter(|&writer| by_container[writer].absorb(by_volume[volume])));
+            if !by_volume[volume].absorb(found) {
+                continue;
+            }
+            let writes = |at: &&Mounting<'_>| at.is_writable() && holders[at.container_index];
+            for writer in shares.of_volume(volume).filter(writes).map(|at| at.container_index) {
+                if by_container[writer].absorb(by_volume[volume]) {
+                    pending.push(writer);
+                }
             }
         }
     }
     by_container
-}
-
-/// The containers that may read a file of the given volumes, or a copy of one, in the Pod's order.
-pub fn readers(model: &Model<'_>, volumes: impl Iterator<Item = VolumeIndex>) -> Vec<ContainerIndex> {
-    let shares = Shares::new(model.pod);
-    let mut reached = model.pod.containers.map(|_| false);
-    let mut crossed = model.pod.volumes.map(|_| false);
-    volumes.for_each(|volume| crossed[volume] = true);
-    let mut pending: Vec<ContainerIndex> =
-        model.pod.mounts().filter(|at| crossed[at.volume_index]).map(|at| at.container_index).collect();
-    while let Some(container) = pending.pop() {
-        if std::mem::replace(&mut reached[container], true) {
-            continue;
-        }
-        for at in shares.of_container(container).filter(|at| at.is_writable()) {
-            if !std::mem::replace(&mut crossed[at.volume_index], true) {
-                pending.extend(shares.of_volume(at.volume_index).map(|other| other.container_index));
-            }
-        }
-    }
-    reached.indices().filter(|&container| reached[container]).collect()
 }

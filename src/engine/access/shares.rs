@@ -1,6 +1,6 @@
 //! The mounts of the volumes that one container can write to and another mounts: the ways that a copy can travel.
 
-use crate::engine::view::{ContainerIndex, Mounting, Pod, VolumeIndex};
+use crate::engine::view::{ContainerIndex, Indexed, Mounting, Pod, VolumeIndex};
 
 pub struct Shares<'p> {
     /// Sorted by volume.
@@ -29,6 +29,25 @@ impl<'p> Shares<'p> {
         let mut containers: Vec<ContainerIndex> = self.by_container.iter().map(|at| at.container_index).collect();
         containers.dedup();
         containers
+    }
+
+    /// For each container, whether it may read a file of the chosen volumes, or a copy of one.
+    pub fn readers(&self, pod: &Pod<'_>, is_chosen: impl Fn(VolumeIndex) -> bool) -> Indexed<ContainerIndex, bool> {
+        let mut reads = pod.containers.map(|_| false);
+        let mut pending: Vec<ContainerIndex> =
+            pod.mounts().filter(|at| is_chosen(at.volume_index)).map(|at| at.container_index).collect();
+        let mut crossed = pod.volumes.map(|_| false);
+        while let Some(container) = pending.pop() {
+            if std::mem::replace(&mut reads[container], true) {
+                continue;
+            }
+            for at in self.of_container(container).filter(|at| at.is_writable()) {
+                if !std::mem::replace(&mut crossed[at.volume_index], true) {
+                    pending.extend(self.of_volume(at.volume_index).map(|other| other.container_index));
+                }
+            }
+        }
+        reads
     }
 
     pub fn of_volume(&self, volume: VolumeIndex) -> impl Iterator<Item = &Mounting<'p>> {

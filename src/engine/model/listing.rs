@@ -74,6 +74,14 @@ impl<'p> Listing<'p> {
         listing
     }
 
+    pub fn has_secret(&self) -> bool {
+        self.classes.iter().any(|class| class.kind == FileKind::Secret)
+    }
+
+    pub fn has_open_secret(&self) -> bool {
+        self.classes.iter().any(|class| class.is_open_secret())
+    }
+
     /// Pairs of named files that cannot both exist: they have one path, or the second lies inside the first.
     pub fn clashes(&self) -> impl Iterator<Item = (&File<'p>, &File<'p>)> {
         let neighbours = self.files.iter().zip(self.files.iter().skip(1));

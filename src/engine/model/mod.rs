@@ -9,14 +9,17 @@ mod mode;
 pub mod nesting;
 mod process;
 mod rights;
+mod switch;
 
 use std::cell::OnceCell;
 
 pub use self::listing::{File, Listing};
 pub use self::mode::{Class, FileKind, Mode, Stat};
 use self::nesting::Nest;
-pub use self::process::{Process, Switch, User};
+use self::process::PodWide;
+pub use self::process::{Process, Progress, User};
 pub use self::rights::{Groups, Identity, Rights, Standing};
+pub use self::switch::{Switch, Witness};
 use super::view::{Container, ContainerIndex, Indexed, Mount, Pod, Role, Source, Text, VolumeIndex};
 use super::{Context, Data, DataKind, Lookup, Seen, Sight, path};
 
@@ -24,6 +27,9 @@ use super::{Context, Data, DataKind, Lookup, Seen, Sight, path};
 pub struct Model<'p> {
     pub pod: &'p Pod<'p>,
     pub context: &'p Context<'p>,
+    /// Without them, every image is unread.
+    sees_images: bool,
+    pod_wide: OnceCell<PodWide>,
     listings: OnceCell<Indexed<VolumeIndex, Listing<'p>>>,
     containers: OnceCell<Indexed<ContainerIndex, PerContainer>>,
     shared_user: OnceCell<Option<i64>>,
@@ -45,9 +51,9 @@ pub struct InVolume<'p> {
 }
 
 impl<'p> Model<'p> {
-    pub fn new(pod: &'p Pod<'p>, context: &'p Context<'p>) -> Self {
-        let (listings, containers, shared_user) = Default::default();
-        Self { pod, context, listings, containers, shared_user }
+    pub fn new(pod: &'p Pod<'p>, context: &'p Context<'p>, sees_images: bool) -> Self {
+        let (pod_wide, listings, containers, shared_user) = Default::default();
+        Self { pod, context, sees_images, pod_wide, listings, containers, shared_user }
     }
 
     /// The files of a volume; none, unless the kubelet writes them.
@@ -65,8 +71,17 @@ impl<'p> Model<'p> {
 
     /// Asking may make a review wait for the image, so ask only where the answer matters.
     pub fn image(&self, container: ContainerIndex) -> &Seen {
+        if !self.sees_images {
+            return &Seen::Unread;
+        }
         let ask = || self.context.facts.image(&launch::of(self.pod, &self.pod.containers[container]));
         self.per_container(container).image.get_or_init(ask)
+    }
+
+    /// Whether anything that was worked out may rest on an image.
+    pub fn has_seen_image(&self) -> bool {
+        let mut asked = self.containers.get().into_iter().flatten().filter_map(|container| container.image.get());
+        asked.any(|seen| !matches!(seen, Seen::Unread))
     }
 
     /// As [`Self::image`], where it has been read.
@@ -78,7 +93,7 @@ impl<'p> Model<'p> {
     }
 
     pub fn process(&self, container: ContainerIndex) -> &Process {
-        let work_out = || Process::of(&self.pod.containers[container], self.pod, self.context.policy);
+        let work_out = || Process::of(self, container, self.pod_wide.get_or_init(|| PodWide::of(self.pod)));
         self.per_container(container).process.get_or_init(work_out)
     }
 

@@ -43,6 +43,12 @@ impl Mode {
         self.has(Self::READ_BITS)
     }
 
+    /// Whether it makes no difference who the user is.
+    pub fn treats_all_alike(self) -> bool {
+        let others = self.rights_of(Standing::Other);
+        others == self.rights_of(Standing::Group) && others == self.rights_of(Standing::Owner)
+    }
+
     pub fn anyone_executes(self) -> bool {
         (self.0 & Self::EXECUTE_BITS) != 0
     }

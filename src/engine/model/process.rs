@@ -1,10 +1,11 @@
-//! Who a container's process may be, as far as the Pod shows.
+//! Who a container's process may be, as far as the Pod and its image show.
 
 use super::capabilities::Capabilities;
-use super::{Groups, Identity};
-use crate::engine::annotations;
-use crate::engine::policy::{ENVOY_IMAGE, Policy};
-use crate::engine::view::{Container, Pod};
+use super::switch::Evidence;
+use super::{Groups, Identity, Model, Switch, launch};
+use crate::engine::facts::image::Start;
+use crate::engine::view::{ContainerIndex, Pod};
+use crate::engine::{Seen, annotations};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum User {
@@ -15,50 +16,92 @@ pub enum User {
     Unknown,
 }
 
-/// Whether the process may become another user, as `su` and `gosu` do. That drops the fsGroup.
+/// How far the reading of an image has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    /// The Pod says enough, or nobody reads the image.
+    #[default]
+    NotRead,
+    /// It has been read, or that has failed.
+    Done,
+    Awaited,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Switch {
-    Never,
-    Possible,
-    /// The Pod's annotation names the group of whichever container switches.
-    Declared(i64),
-    /// The policy knows that this image switches, and to which group.
-    ByImage(i64),
+enum Membership {
+    Yes,
+    No,
+    Maybe,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Process {
+    /// Who it starts as.
     pub user: User,
+    /// The primary group that it starts with.
     pub group: Option<i64>,
     pub switch: Switch,
-    /// Whether the Pod puts it in root's group.
-    in_root_group: bool,
+    pub image: Progress,
+    in_root_group: Membership,
     capabilities: Capabilities,
 }
 
+/// What the Pod says of all its containers.
+pub struct PodWide {
+    declared_group: Option<i64>,
+    adds_root_group: bool,
+    omits_image_groups: bool,
+}
+
+impl PodWide {
+    pub fn of(pod: &Pod<'_>) -> Self {
+        let security = pod.security.as_ref();
+        Self {
+            declared_group: annotations::fs_group(pod).and_then(Result::ok),
+            adds_root_group: security.is_some_and(|security| security.supplemental_groups.contains(&0)),
+            omits_image_groups: security.is_some_and(|security| security.supplemental_groups_policy == "Strict"),
+        }
+    }
+}
+
 impl Process {
-    pub fn of(container: &Container<'_>, pod: &Pod<'_>, policy: &Policy) -> Self {
-        let declared_group = annotations::fs_group(pod).and_then(Result::ok);
-        let all_in_root_group = pod.security.iter().any(|security| security.supplemental_groups.contains(&0));
-        let own = container.security_context.as_deref();
-        let contexts = || own.into_iter().chain(&pod.security);
-        let user = match contexts().find_map(|security| security.run_as_user) {
+    pub(super) fn of(model: &Model<'_>, index: ContainerIndex, pod_wide: &PodWide) -> Self {
+        let (pod, container) = (model.pod, &model.pod.containers[index]);
+        let given_user = pod.security_of(container, |security| security.run_as_user);
+        let given_group = pod.security_of(container, |security| security.run_as_group);
+        let pod_says_all =
+            given_user.is_some_and(|user| user != 0) && given_group.is_some() && !launch::may_escalate(container);
+        let (image, sight) = match if pod_says_all { &Seen::Unread } else { model.image(index) } {
+            Seen::Unread => (Progress::NotRead, None),
+            Seen::Reading => (Progress::Awaited, None),
+            Seen::Unreadable(_) => (Progress::Done, None),
+            Seen::Known(sight) => (Progress::Done, Some(&**sight)),
+        };
+        let start = sight.and_then(|sight| sight.start.as_ref());
+
+        let user = match given_user.or(start.map(|start| start.user)) {
             Some(id) => User::Id(id),
-            None if contexts().find_map(|security| security.run_as_non_root) == Some(true) => User::NonRoot,
+            None if pod.security_of(container, |security| security.run_as_non_root) == Some(true) => User::NonRoot,
             None => User::Unknown,
         };
-        let group = contexts().find_map(|security| security.run_as_group);
-        let in_root_group = group == Some(0) || all_in_root_group;
-        let mut process =
-            Self { user, group, switch: Switch::Never, in_root_group, capabilities: Capabilities::default() };
-        if process.may_be_root() {
-            process.capabilities = Capabilities::of(own);
-            if process.capabilities.setgid {
-                let by_image = || image_group(container, policy).map(Switch::ByImage);
-                process.switch = declared_group.map(Switch::Declared).or_else(by_image).unwrap_or(Switch::Possible);
-            }
+        let may_be_root = matches!(user, User::Id(0) | User::Unknown);
+        let capabilities = Capabilities::of(container.security_context.as_deref());
+        let evidence = Evidence {
+            container,
+            policy: model.context.policy,
+            may_be_root,
+            capabilities,
+            declared: pod_wide.declared_group,
+            shown: sight.map(|sight| &sight.becomes),
+        };
+        Self {
+            user,
+            group: given_group.or(start.map(|start| start.group)),
+            switch: evidence.switch(),
+            image,
+            in_root_group: in_root_group(given_group, start, pod_wide),
+            capabilities,
         }
-        process
     }
 
     pub fn may_be_root(&self) -> bool {
@@ -66,52 +109,60 @@ impl Process {
     }
 
     pub fn may_chown(&self) -> bool {
-        self.capabilities.chown
+        self.may_be_root() && self.capabilities.chown
     }
 
     /// Everyone that it may start as.
-    pub fn at_start(&self) -> impl Iterator<Item = Identity> + use<> {
+    pub fn at_start(&self) -> impl Iterator<Item = Identity> + Clone + use<> {
         let uid = if let User::Id(id) = self.user { Some(id) } else { None };
         let other = |has_root_group| Identity::unprivileged(uid, Groups::Given { has_root_group });
         let may_be_other = self.user != User::Id(0);
-        // Without `runAsGroup` the image decides, and a user that it does not list lands in root's group.
-        let may_have_root_group = self.in_root_group || self.group.is_none();
         let candidates = [
             self.may_be_root().then(|| self.as_root()),
-            (may_be_other && !self.in_root_group).then(|| other(false)),
-            (may_be_other && may_have_root_group).then(|| other(true)),
+            (may_be_other && self.in_root_group != Membership::Yes).then(|| other(false)),
+            (may_be_other && self.in_root_group != Membership::No).then(|| other(true)),
         ];
         candidates.into_iter().flatten()
     }
 
     /// Who it may become later.
     pub fn after_switch(&self) -> Option<Identity> {
-        let groups = match self.switch {
-            Switch::Possible => Groups::Switched(None),
-            Switch::Declared(group) | Switch::ByImage(group) => Groups::Switched(Some(group)),
-            // With SETUID alone, root can give up its user but keeps its groups.
-            Switch::Never if self.capabilities.setuid => self.as_root().groups,
+        let (uid, groups) = match self.switch {
             Switch::Never => return None,
+            // Root's group is its primary one, which goes with a switch unless SETGID is missing.
+            Switch::KeepsGroups if self.capabilities.setgid => (None, Groups::Given { has_root_group: false }),
+            Switch::KeepsGroups => (None, self.as_root().groups),
+            Switch::Possible | Switch::Disputed(_) => (None, Groups::Switched(None)),
+            Switch::To { group, user, .. } => (user, Groups::Switched(Some(group))),
         };
-        Some(Identity::unprivileged(None, groups))
+        Some(Identity::unprivileged(uid, groups))
     }
 
-    fn as_root(&self) -> Identity {
+    pub fn as_root(&self) -> Identity {
         Identity {
             uid: Some(0),
-            groups: Groups::Given { has_root_group: self.in_root_group || self.group.is_none() },
+            groups: Groups::Given { has_root_group: self.in_root_group != Membership::No },
             overrides_modes: self.capabilities.dac_override,
             reads_anything: self.capabilities.dac_read_search,
         }
     }
 }
 
-fn image_group(container: &Container<'_>, policy: &Policy) -> Option<i64> {
-    let (repository, group) = policy.fs_group.image_entry(&container.image)?;
-    let may_set = |variable: &str| {
-        container.env.iter().any(|env| env.name == variable)
-            || container.env_from.iter().any(|from| variable.starts_with(&*from.prefix))
-    };
-    let overridden = repository.ends_with(ENVOY_IMAGE) && (may_set("ENVOY_UID") || may_set("ENVOY_GID"));
-    (!overridden).then_some(group)
+fn in_root_group(given_group: Option<i64>, start: Option<&Start>, pod_wide: &PodWide) -> Membership {
+    if pod_wide.adds_root_group || given_group == Some(0) {
+        return Membership::Yes;
+    }
+    if given_group.is_some() {
+        return Membership::No;
+    }
+    // The image decides, and a user that it does not list lands in root's group.
+    let Some(start) = start else { return Membership::Maybe };
+    let is_listed_in_it = start.further_groups.contains(&0) && !pod_wide.omits_image_groups;
+    match (start.group, start.other_group) {
+        (0, None) => Membership::Yes,
+        (_, None) if is_listed_in_it => Membership::Yes,
+        // Runtimes differ on which of the two it gets.
+        (0, Some(_)) | (_, Some(0)) => Membership::Maybe,
+        _ => Membership::No,
+    }
 }

@@ -1,29 +1,31 @@
 //! The policy's `fsGroup` section: which groups volwarden may add, and which it accepts.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
+use serde_json::Value;
+
+use super::{ImageName, ImagePattern};
 
 /// The highest group that the API accepts as an fsGroup.
 pub const MAX_GROUP: u32 = i32::MAX.unsigned_abs();
 
-/// The `nonroot` group of distroless images, and inside the 65536 ids that a user namespace maps.
-const DEFAULT_GROUP: u32 = 65532;
-
-/// Envoy's entry point switches to group 101, unless `ENVOY_UID` or `ENVOY_GID` says otherwise.
-pub const ENVOY_IMAGE: &str = "envoyproxy/envoy";
-const ENVOY_GROUP: u32 = 101;
+/// Images have a name for it, without which `groups` fails, and a user namespace maps it.
+const DEFAULT_GROUP: u32 = 65534;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FsGroup {
-    /// The group to add where nothing in the Pod suggests one. Unset: 65532, or else the start of the first range.
+    /// The group to add where nothing in the Pod suggests one. Unset: 65534, or else the start of the first range.
     #[schemars(range(max = MAX_GROUP))]
     default: Option<u32>,
-    /// Images that start as root, by repository, each with the group that its process switches to.
-    /// `envoyproxy/envoy: 101` is built in.
-    images: BTreeMap<String, u32>,
+    /// For images, the group that each switches to, or `never`. A key may have a tag and wildcards, and the most
+    /// specific wins. `envoyproxy/envoy: 101` is built in.
+    #[schemars(with = "BTreeMap<String, ImageEntry>")]
+    images: ImageEntries,
     /// Further provisioners that make empty disks whose ownership the kubelet sets.
     pub provisioners: Vec<String>,
     /// The fsGroups that Pods may have. Empty: any.
@@ -37,6 +39,51 @@ struct Range {
     min: u32,
     #[schemars(range(max = MAX_GROUP))]
     max: u32,
+}
+
+/// What the policy says of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum ImageEntry {
+    /// It starts as root and switches to this group.
+    Group(u32),
+    /// It does not switch user.
+    Never,
+}
+
+impl TryFrom<Value> for ImageEntry {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value.as_u64().map(u32::try_from) {
+            Some(Ok(group)) if group <= MAX_GROUP => Ok(Self::Group(group)),
+            _ if value == "never" => Ok(Self::Never),
+            _ => Err(format!("{value} is neither a group from 0 to {MAX_GROUP} nor the word never")),
+        }
+    }
+}
+
+impl JsonSchema for ImageEntry {
+    fn schema_name() -> Cow<'static, str> {
+        "ImageEntry".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "integer", "minimum": 0, "maximum": MAX_GROUP}, {"enum": ["never"]}]})
+    }
+}
+
+/// The most specific first.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, ImageEntry>")]
+struct ImageEntries(Vec<(ImagePattern, ImageEntry)>);
+
+impl From<BTreeMap<String, ImageEntry>> for ImageEntries {
+    fn from(written: BTreeMap<String, ImageEntry>) -> Self {
+        let mut entries: Vec<_> = written.into_iter().map(|(key, entry)| (ImagePattern::from(key), entry)).collect();
+        entries.sort_by_key(|(pattern, _)| Reverse(pattern.specificity));
+        Self(entries)
+    }
 }
 
 impl FsGroup {
@@ -54,31 +101,23 @@ impl FsGroup {
         self.ranges.iter().map(|range| format!("{}-{}", range.min, range.max)).collect::<Vec<_>>().join(", ")
     }
 
-    /// The entry for an image reference: the repository that matched, and its group.
-    /// An entry without a registry matches in every registry, so that mirrors need no entry of their own.
-    pub fn image_entry<'i>(&self, image: &'i str) -> Option<(&'i str, i64)> {
-        let named = image.split('@').next().unwrap_or(image);
-        let repository = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(named, |(name, _)| name);
-        let hosted = repository.split_once('/').filter(|(host, _)| host.contains(['.', ':']) || *host == "localhost");
-        let path = hosted.map_or(repository, |(_, path)| path);
-        [repository, path, path.strip_prefix("library/").unwrap_or(path)].into_iter().find_map(|name| {
-            let group = self.images.get(name).copied().or((name == ENVOY_IMAGE).then_some(ENVOY_GROUP))?;
-            Some((name, group.into()))
-        })
+    pub fn image_entry(&self, image: &str) -> Option<ImageEntry> {
+        if self.images.0.is_empty() {
+            return None;
+        }
+        let name = ImageName::new(image);
+        self.images.0.iter().find(|(pattern, _)| pattern.matches(&name)).map(|&(_, entry)| entry)
     }
 
     pub(super) fn validate(&self) -> Result<(), String> {
-        let groups = self.default.iter().chain(self.images.values()).chain(self.ranges.iter().map(|range| &range.max));
+        let groups = self.default.iter().chain(self.ranges.iter().map(|range| &range.max));
         if let Some(group) = groups.copied().find(|&group| group > MAX_GROUP) {
             return Err(format!("fsGroup: {group} is above {MAX_GROUP}, the highest group that Kubernetes accepts"));
         }
         if let Some(Range { min, max }) = self.ranges.iter().find(|range| range.min > range.max) {
             return Err(format!("fsGroup.ranges: min {min} is above max {max}"));
         }
-        let tagged = |image: &&String| image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']));
-        if let Some(image) = self.images.keys().find(tagged) {
-            return Err(format!("fsGroup.images: {image:?} has a tag or digest; name the repository alone"));
-        }
+        self.images.0.iter().try_for_each(|(pattern, _)| pattern.validate("fsGroup.images"))?;
         match self.default {
             Some(group) if !self.allows(group.into()) => {
                 Err(format!("fsGroup.default: {group} is outside fsGroup.ranges ({})", self.describe_ranges()))

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::fs_group::{ENVOY_IMAGE, FsGroup, MAX_GROUP};
+pub use self::fs_group::{FsGroup, ImageEntry, MAX_GROUP};
 pub use self::image_pattern::{ImageName, ImagePattern};
 pub use self::images::Images;
 pub use self::level::{Level, Setting};
@@ -68,6 +68,10 @@ impl HostPath {
 }
 
 impl Policy {
+    pub fn allows(&self, kind: VolumeType) -> bool {
+        self.volume_types.as_ref().is_none_or(|allowed| allowed.contains(&kind))
+    }
+
     /// The setting of a rule for an account's Pods, short of overrides that choose among those Pods.
     pub fn account_setting(&self, rule: RuleId, namespace: &str, account: &str, now: Timestamp) -> Option<Setting> {
         let applies = |entry: &&Override| entry.covers_account(namespace, account) && !entry.has_ended(now);

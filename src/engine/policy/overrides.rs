@@ -87,8 +87,12 @@ impl Override {
         self.matches_account(namespace, account) && self.selector.is_empty() && self.images.is_none()
     }
 
+    pub fn admits_namespace(&self, namespace: &str) -> bool {
+        admits(&self.namespaces, namespace)
+    }
+
     fn matches_account(&self, namespace: &str, account: &str) -> bool {
-        admits(&self.namespaces, namespace) && admits(&self.service_accounts, account)
+        self.admits_namespace(namespace) && admits(&self.service_accounts, account)
     }
 
     /// If one container were enough, any Pod could earn the exception by adding that one.

@@ -1,23 +1,23 @@
-use super::secret_mode;
-use crate::engine::access::group::{self, Blocker, Offer};
-use crate::engine::access::lockout::Lockout;
-use crate::engine::access::obstacles::Possible;
-use crate::engine::access::{Plan, Purpose};
-use crate::engine::annotations;
+use crate::engine::access::advice::Advice;
+use crate::engine::access::lockout::{Lockout, Need, Odds};
+use crate::engine::access::scripts::Runner;
+use crate::engine::access::{NewGroup, Plan, Purpose, group, words};
 use crate::engine::case::{About, Case};
 use crate::engine::model::{FileKind, Model, Switch};
 use crate::engine::phases::Check;
 use crate::engine::run::Run;
 use crate::engine::view::{Change, Place, Role, annotation_pointer};
+use crate::engine::{Mode, annotations};
 
 pub const CHECK: Check = Check::Access(check);
 
-const ADDED: Case = Case::risk("fs-group/needed");
-const BAD_ANNOTATION: Case = Case::risk("fs-group/annotation");
-const OUT_OF_RANGE: Case = Case::fault("fs-group/out-of-range").denied_at_strict();
-const OPENS_KEY: Case = Case::advice("fs-group/opens-key");
+const NEEDED: Case = Case::risk("fs-group/needed");
 const UNREADABLE: Case = Case::fault("fs-group/unreadable").denied_at_strict();
 const CANNOT_RUN: Case = Case::fault("fs-group/cannot-run").denied_at_strict();
+const SCRIPT: Case = Case::fault("fs-group/script");
+const OPENS_KEY: Case = Case::advice("fs-group/opens-key");
+const OUT_OF_RANGE: Case = Case::fault("fs-group/out-of-range").denied_at_strict();
+const BAD_ANNOTATION: Case = Case::risk("fs-group/annotation");
 
 const POINTER: &str = "/spec/securityContext/fsGroup";
 
@@ -27,90 +27,117 @@ fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
     }
     if let Some(Err(text)) = annotations::fs_group(model.pod) {
         let message = format!("annotation {} is {text:?}, which is not a group id", annotations::FS_GROUP);
-        run.report(
-            BAD_ANNOTATION,
-            About::pod(),
-            annotation_pointer(annotations::FS_GROUP),
-            message,
-            "write a number, such as \"101\"",
-        );
+        let pointer = annotation_pointer(annotations::FS_GROUP);
+        run.report(BAD_ANNOTATION, About::pod(), pointer, message, "write a number, such as \"101\"");
     }
     if let Some(group) = model.pod.fs_group() {
-        check_existing(model, run, group);
+        check_range(model, run, group);
+        check_opened_key(model, plan, run, group);
     }
-    if let Some((offer, purpose)) = &plan.new_group {
-        add(model, run, offer, purpose);
+    if let Some(new) = &plan.new_group {
+        add(model, plan, run, new);
     }
-    plan.lockouts.iter().for_each(|lockout| report(model, run, lockout, plan.unused_offer.as_ref()));
+    for lockout in &plan.lockouts {
+        report(model, plan, run, lockout);
+    }
 }
 
-fn check_existing(model: &Model<'_>, run: &mut Run<'_>, group: i64) {
+fn check_range(model: &Model<'_>, run: &mut Run<'_>, group: i64) {
     let policy = &model.context.policy.fs_group;
     if !policy.allows(group) {
         let message = format!("fsGroup {group} is outside the policy's ranges");
-        run.report(
-            OUT_OF_RANGE,
-            About::name(&group.to_string()),
-            POINTER.into(),
-            message,
-            format!("choose one of {}", policy.describe_ranges()),
-        );
-    }
-    if let Some((it, mode)) = group::kept_owner_only(model, |kind| kind == FileKind::Secret) {
-        let opened = mode.under_fs_group();
-        let message = format!("fsGroup {group} turns mode {mode} of volume {:?} into {opened}", it.volume.name);
-        let help = format!(
-            "if container {:?} runs as root, programs such as ssh refuse that key: set runAsNonRoot: true, or copy the key and chmod it",
-            it.container.name
-        );
-        run.report(OPENS_KEY, About::volume(it.volume), POINTER.into(), message, help);
+        let help = format!("choose one of {}", policy.describe_ranges());
+        run.report(OUT_OF_RANGE, About::name(&group.to_string()), POINTER.into(), message, help);
     }
 }
 
-fn add(model: &Model<'_>, run: &mut Run<'_>, &Offer { group, origin, assumes }: &Offer, purpose: &Purpose) {
-    let purpose = match *purpose {
-        Purpose::LetsIn(container, volume) => {
-            format!(
-                "so that container {:?} can read volume {:?}",
-                model.container_name(container),
-                model.volume_name(volume)
-            )
-        }
-        Purpose::Closes(volume) => format!("for the readers of volume {:?}", model.volume_name(volume)),
-    };
-    let mut message = format!("fsGroup {group} ({origin}) added {purpose}");
-    message.extend(assumes.map(|switcher| secret_mode::assumption(model, Possible::MaySwitch(switcher))));
-    let help = "set securityContext.fsGroup, as the kubelet writes these files as root";
-    run.fix(ADDED, About::pod(), POINTER.into(), message, help, [Change::FsGroup(group)]);
-}
-
-fn report(model: &Model<'_>, run: &mut Run<'_>, lockout: &Lockout<'_>, offer: Option<&Result<Offer, Blocker>>) {
-    let Lockout { at, class, runs, certain } = *lockout;
-    let (container, volume, mode) = (&at.container.name, &at.volume.name, class.mode);
-    let can = if certain { "cannot" } else { "may be unable to" };
-    let what = if runs { "run its command from" } else { "read" };
+fn check_opened_key(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, group: i64) {
+    if !run.pass.shows_advice {
+        return;
+    }
+    let Some((at, mode)) = group::kept_owner_only(model, &plan.keys, |kind| kind == FileKind::Secret) else { return };
+    // Where the program is known, `key-mode` says more. Where the process switches, it needs the group.
+    if plan.keys.is_hopeless(&at) || matches!(model.process(at.container_index).switch, Switch::To { .. }) {
+        return;
+    }
     let message =
-        format!("container {container:?} {can} {what} volume {volume:?}, whose files are root's with mode {mode}");
-    // Someone who debugs a Pod has no way to change its volumes.
-    let mut case = if runs { CANNOT_RUN } else { UNREADABLE };
-    if !certain || at.container.role == Role::Ephemeral {
-        case = case.in_doubt();
-    }
-    let help = match (offer, model.process(at.container_index).switch) {
-        (Some(Ok(Offer { group, .. })), _) if lockout.is_cured_by(model, *group) => format!("set fsGroup: {group}"),
-        _ if runs && mode.0 & 0o010 == 0 => {
-            format!("set mode {}", if class.kind == FileKind::Secret { "0750, with an fsGroup" } else { "0755" })
+        format!("fsGroup {group} turns mode {mode} of volume {:?} into {}", at.volume.name, mode.under_fs_group());
+    let help = format!(
+        "programs such as ssh refuse a key of their own that a group can read. If container {:?} runs one, \
+         copy the key to an emptyDir with mode 0600; either way, write {} to say what it gets",
+        at.container.name,
+        mode.under_fs_group()
+    );
+    run.report(OPENS_KEY, About::volume(at.volume), POINTER.into(), message, help);
+}
+
+fn add(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, new: &NewGroup<'_>) {
+    let (group, origin) = (new.group, plan.offer.map_or("", |offer| offer.origin));
+    let (case, about, purpose) = match &new.purpose {
+        Purpose::Cures(lockout @ Lockout { at, need, .. }) => {
+            let verb = if *need == Need::Read { "read" } else { "run a file of" };
+            let evidence = words::evidence(model, Some(at.container_index));
+            let purpose =
+                format!("so that container {:?} can {verb} volume {:?}{evidence}", at.container.name, at.volume.name);
+            (case_of(lockout), About::mount(at), purpose)
         }
-        (Some(Err(blocker)), _) => {
-            if blocker.may_pass(model) {
-                case = case.never_denied();
-            }
-            format!("it needs an fsGroup, {}", blocker.describe(model))
+        Purpose::Closes(volume) => {
+            (NEEDED, About::pod(), format!("for the readers of volume {:?}", model.volume_name(*volume)))
         }
-        (_, Switch::Declared(group) | Switch::ByImage(group)) => {
-            format!("it switches to group {group}: set fsGroup: {group}")
-        }
-        _ => "give the owner and the group that right in the mode".into(),
     };
-    run.report(case, About::mount(&at), Place::Default.pointer(at.volume), message, help);
+    let message = format!("fsGroup {group} ({origin}), {purpose}");
+    let help = format!("set fsGroup: {group} in the Pod's securityContext, as the kubelet writes these files as root");
+    let finding = run.fix(case, about, POINTER.into(), message, help, [Change::FsGroup(group)]);
+    finding.assumes = new.assumption.map(|assumption| assumption.describe(model));
+}
+
+fn case_of(lockout: &Lockout<'_>) -> Case {
+    let case = match lockout.need {
+        Need::Read => UNREADABLE,
+        Need::Run(Runner::Command) => CANNOT_RUN,
+        Need::Run(Runner::Shell | Runner::Handler(_)) => SCRIPT,
+    };
+    match lockout.odds {
+        Odds::Low => case.as_advice(),
+        // Someone who debugs a Pod has no way to change its volumes.
+        Odds::Certain if lockout.at.container.role != Role::Ephemeral => case,
+        Odds::Certain | Odds::Fair => case.in_doubt(),
+    }
+}
+
+fn report(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, lockout: &Lockout<'_>) {
+    let Lockout { at, class, need, odds } = *lockout;
+    let file = model.stat(class, model.pod.fs_group());
+    let can = if odds == Odds::Certain { "cannot" } else { "may be unable to" };
+    let what = match need {
+        Need::Read => "read".into(),
+        Need::Run(runner) => format!("run {runner} from"),
+    };
+    let owner = if file.owner == 0 { "root".into() } else { format!("user {}", file.owner) };
+    let mut message = format!(
+        "container {:?} {can} {what} volume {:?}, whose files are {owner}'s with mode {}",
+        at.container.name, at.volume.name, class.mode
+    );
+
+    let readable = class.mode.under_fs_group();
+    let mode = if need == Need::Read { readable } else { readable.executable() };
+    let mut about = About::mount(&at);
+    let help = if class.kind == FileKind::Plain {
+        // It is no secret, so every user may have it, and then no group is needed.
+        format!("set mode {}", if need == Need::Read { Mode::DEFAULT } else { Mode::DEFAULT.executable() })
+    } else if class.mode.others_read() {
+        format!("set mode {}", class.mode.executable())
+    } else {
+        message += &words::evidence(model, Some(at.container_index));
+        about = about.by_images(model.process(at.container_index).image);
+        Advice { model, reader: at.container_index, mode, offer: plan.offer }.for_known_reader()
+    };
+    let (case, about) = match plan.offer {
+        Some(offer) if lockout.is_cured_by(model, offer.group) => {
+            offer.qualify(model, run.pass, case_of(lockout), about)
+        }
+        _ => (case_of(lockout), about),
+    };
+    let help = if odds == Odds::Low { format!("if it reads them after its switch of user, {help}") } else { help };
+    run.report(case, about, Place::Default.pointer(at.volume), message, help);
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 pub use self::page::Rule;
-pub use self::token_automount::late_binding;
+pub use self::token_automount::TOKEN_WITHHELD;
 use super::phases::Check;
 use super::view::some_of;
 
@@ -36,6 +36,7 @@ rules! {
     FsGroup: fs_group,
     TokenAutomount: token_automount,
     ProjectedMerge: projected_merge,
+    KeyMode: key_mode,
     ModeTypo: mode_typo,
     HostPath: host_path,
     VolumeType: volume_type,

@@ -35,17 +35,18 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
                 Place::Default => About::name(name),
                 Place::Item { source, item } => About::name(name).and(&projection.sources[source].items[item].path),
             };
+            // A Pod with a mode that the API refuses never ran. With any other, it may depend on the mode that it has.
+            let is_proved = !written.is_valid();
             match as_octal(written) {
-                Some(mode) if run.may_fix() && (run.permit().may_assume() || !written.is_valid()) => {
+                Some(mode) if run.may_fix() && (is_proved || run.permit().may_assume()) => {
                     let message = format!("volume {name:?}: decimal {number} -> octal {mode}");
-                    run.fix(
-                        case,
-                        about,
-                        pointer,
-                        message,
-                        "write it with a leading zero, or in JSON as its decimal value",
-                        [Change::Mode { volume: index, place, mode }],
-                    )
+                    let help = format!("write {mode}, or {} in JSON", mode.0);
+                    let finding =
+                        run.fix(case, about, pointer, message, help, [Change::Mode { volume: index, place, mode }]);
+                    if !is_proved {
+                        finding.assumes =
+                            Some(format!("no reader of volume {name:?} relies on its real mode, {written}"));
+                    }
                 }
                 meant => {
                     let effect = if written.is_valid() {
@@ -53,13 +54,25 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
                     } else {
                         "is outside 0 to 0777".into()
                     };
-                    let help = meant.map_or_else(
-                        || "write a mode such as 0640".into(),
-                        |mode| format!("write {mode}, or {} in JSON", mode.0),
+                    run.report(
+                        case,
+                        about,
+                        pointer,
+                        format!("volume {name:?}: mode {number} {effect}"),
+                        way_out(meant),
                     );
-                    run.report(case, about, pointer, format!("volume {name:?}: mode {number} {effect}"), help)
                 }
-            };
+            }
         }
+    }
+}
+
+fn way_out(meant: Option<Mode>) -> String {
+    match meant {
+        Some(mode) if mode.others_read() => format!("write {mode}, or {} in JSON", mode.0),
+        Some(mode) => {
+            format!("write {mode}, or {} in JSON; a reader other than root then needs its group as fsGroup", mode.0)
+        }
+        None => "write a mode such as 0640".into(),
     }
 }

@@ -12,7 +12,7 @@ use crate::engine::model::Model;
 use crate::engine::path;
 use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{ContainerIndex, Indexed, Mount, MountIndex, Quoted, Source, annotation_pointer};
+use crate::engine::view::{ContainerIndex, Indexed, Mount, MountIndex, Quoted, Source, VolumeType, annotation_pointer};
 
 pub const CHECK: Check = Check::Merge { check, unsettled: UNSETTLED };
 
@@ -111,8 +111,9 @@ fn same_path(model: &Model<'_>, run: &mut Run<'_>) {
 fn nested(model: &Model<'_>, run: &mut Run<'_>) {
     let mut ledger = None;
     let containers = model.pod.containers.indexed();
-    let strict = run.permit().is_thorough;
-    for (container, owner) in containers.filter(|&(container, _)| strict && !model.nests(container).is_empty()) {
+    // Nested mounts work as they are, so they are no finding where the policy forbids the merge.
+    let is_wanted = run.permit().is_thorough && model.context.policy.allows(VolumeType::Projected);
+    for (container, owner) in containers.filter(|&(container, _)| is_wanted && !model.nests(container).is_empty()) {
         let ledger = ledger.get_or_insert_with(|| Ledger::new(model));
         let (mounts, nests) = (&owner.mounts, model.nests(container));
         // A mount that shares its path is hidden or hides, so its files must not join others.
@@ -172,11 +173,14 @@ fn merge(
     let about = About::container(owner).and(folder.trim_start_matches('/'));
     let (owner, at) = (&owner.name, Quoted(folder));
 
+    let assumes = if form == Form::Nested { unseen_keys(ledger.model, first) } else { None };
     let finding = match ledger.plan(container, folder, members, form == Form::Requested) {
-        Ok(plan) if run.may_fix() => {
+        Ok(plan) if run.may_fix() && (assumes.is_none() || run.permit().may_assume()) => {
             let (name, changes) = ledger.changes(container, folder, members, plan);
             let message = format!("volumes {volumes} of container {owner:?} -> projected volume {name:?} at {at:?}");
-            run.fix(case, about, pointer, message, "make them sources of one projected volume", changes)
+            let finding = run.fix(case, about, pointer, message, "make them sources of one projected volume", changes);
+            finding.assumes = assumes;
+            finding
         }
         planned => {
             let state = match form {
@@ -192,6 +196,14 @@ fn merge(
     finding.api_refuses = api_refuses;
 }
 
+/// The inner mount hides a key that has its folder's name. In one volume, that key would stop the kubelet.
+fn unseen_keys(model: &Model<'_>, outer: &Member<'_>) -> Option<String> {
+    let is_unseen = |source: &Source<'_>| source.is_unlisted() && model.data_of(source).is_none();
+    let has_unseen_keys = outer.projection.sources.iter().any(is_unseen);
+    has_unseen_keys
+        .then(|| format!("volume {:?} has no key with the name of a folder that is mounted in it", outer.volume.name))
+}
+
 fn way_out(refusal: Refusal<'_>) -> String {
     match refusal {
         Refusal::SubPath(volume) => {
@@ -199,7 +211,7 @@ fn way_out(refusal: Refusal<'_>) -> String {
         }
         Refusal::UnknownField(volume) => {
             format!(
-                "volume {:?} has a field that volwarden does not know: write the projected volume yourself",
+                "volume {:?} or its mount has a field that volwarden cannot carry over: write the projected volume yourself",
                 volume.name
             )
         }
@@ -221,6 +233,7 @@ fn way_out(refusal: Refusal<'_>) -> String {
         Refusal::InTheWay(mount) => {
             format!("the mount of volume {:?} at {:?} is in the way of a merge: move it", mount.name, mount.path)
         }
+        Refusal::NotAllowed => "the policy's volumeTypes lacks projected: mount them apart, or have it added".into(),
         Refusal::TooLarge => {
             format!("merges would add over {SPARE_ITEMS} items to the Pod: write the projected volume yourself")
         }

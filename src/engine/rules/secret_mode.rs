@@ -1,135 +1,171 @@
-use crate::engine::access::group::{Blocker, Offer};
+use crate::engine::access::advice::Advice;
+use crate::engine::access::group::Blocker;
 use crate::engine::access::obstacles::{Certain, Obstacles, Possible};
-use crate::engine::access::{OpenSecret, Plan};
+use crate::engine::access::{OpenSecret, Plan, modes, words};
 use crate::engine::case::{About, Case};
-use crate::engine::model::Model;
+use crate::engine::model::{FileKind, Model, Progress, Witness};
 use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{Change, Place, Projection, SourceIndex, SourceKind, VolumeIndex};
+use crate::engine::survey::{Hold, SecretState};
+use crate::engine::view::{ContainerIndex, Place};
 use crate::engine::{Mode, annotations};
 
 pub const CHECK: Check = Check::Access(check);
 
 const OPEN: Case = Case::risk("secret-mode/open").denied_at_strict();
+const OPEN_PRIVATE_KEY: Case = Case::risk("secret-mode/certificate-key");
 
 fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
-    let added_group = plan.new_group.as_ref().map(|(offer, _)| offer.group);
-    let limit = model.context.policy.secret_mode.0;
-
-    for &OpenSecret { volume: index, closes, before, after } in &plan.secrets {
-        let volume = &model.pod.volumes[index];
-        let Some(projection) = volume.projection() else { continue };
-        let changes = closing(projection, limit);
-        let pointer = changes.first().map_or(Place::Default, |&(place, _)| place).pointer(volume);
-        let open = model.listing(index).classes.iter().find(|class| class.is_open_secret());
-        let open = open.map_or(projection.default_mode, |class| class.mode);
-        let closed = open.narrowed(limit);
-        if closes {
-            let name = &volume.name;
-            let mut message = match (added_group, before.certain) {
-                (Some(group), Some(Certain::NeedsFsGroup(reader))) => {
-                    let reader = model.container_name(reader);
-                    format!(
-                        "volume {name:?}: {open} -> {closed}, with fsGroup {group} so that container {reader:?} can read it"
-                    )
-                }
-                _ => format!("volume {name:?}: {open} -> {closed}"),
-            };
-            message.extend(after.possible.map(|possible| assumption(model, possible)));
-            let changes = changes.into_iter().map(|(place, mode)| Change::Mode { volume: index, place, mode });
-            run.fix(
-                OPEN,
-                About::volume(volume),
-                pointer,
-                message,
-                "set this mode on the volume, or any user can read the secret",
-                changes,
-            );
-        } else {
-            let message = format!("volume {:?}: mode {open} lets any user read the secret", volume.name);
-            let (case, help) = way_out(model, run, after, plan.awaited_offer.as_ref(), closed);
-            run.report(case, About::volume(volume), pointer, message, help);
-        }
+    for secret in &plan.secrets {
+        if secret.closes { close(model, plan, run, secret) } else { leave_open(model, plan, run, secret) }
+    }
+    if plan.new_group.is_none() && !model.pod.on_windows {
+        private_keys(model, run);
     }
 }
 
-/// The modes to write so that the secret files close, and as few others as can be.
-fn closing(projection: &Projection<'_>, limit: Mode) -> Vec<(Place, Mode)> {
-    let default = projection.default_mode;
-    let is_secret = |source: SourceIndex| projection.sources[source].kind == SourceKind::Secret;
-    let sources = projection.sources.indices();
-    let must_use_default = sources.clone().any(|source| is_secret(source) && projection.sources[source].is_unlisted());
-    let may_use_default = sources.clone().all(is_secret) && projection.items().any(|(.., item)| item.mode.is_none());
-    let closes_default = default.others_read() && (must_use_default || may_use_default);
+fn close(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, secret: &OpenSecret) {
+    let (volume, limit) = (&model.pod.volumes[secret.volume], model.context.policy.secret_mode.0);
+    let mut message = format!("volume {:?}: {} -> {}", volume.name, secret.mode, secret.mode.narrowed(limit));
+    let mut cited = secret.before.shown_reader;
+    if let (Some(new), Some(Certain::NeedsFsGroup(reader))) = (&plan.new_group, secret.before.certain) {
+        message +=
+            &format!(", with fsGroup {} so that container {:?} can read it", new.group, model.container_name(reader));
+        cited = Some(reader);
+    }
+    message += &words::evidence(model, cited);
 
-    let items = projection.items().filter_map(|(source, index, item)| {
-        let takes_new_default = closes_default && item.mode.is_none();
-        let mode = item.mode.unwrap_or(default);
-        let written = match projection.sources[source].kind {
-            SourceKind::Secret => (mode.others_read() && !takes_new_default).then(|| mode.narrowed(limit)),
-            kind => (takes_new_default && !kind.is_issued()).then_some(mode),
-        };
-        Some((Place::Item { source, item: index }, written?))
-    });
-    closes_default.then(|| (Place::Default, default.narrowed(limit))).into_iter().chain(items).collect()
-}
-
-pub(super) fn assumption(model: &Model<'_>, possible: Possible) -> String {
-    match possible {
-        Possible::MaySwitch(container) | Possible::EndsInOtherGroup { container, .. } => {
-            format!("; strict assumes that container {:?} does not switch user", model.container_name(container))
-        }
-        Possible::CopyMayLeave { container, .. } | Possible::CopyMayChangeHands { container, .. } => {
-            format!("; strict assumes that container {:?} copies it for no other user", model.container_name(container))
-        }
+    let modes::Narrowing { pointer, changes } = modes::narrow(secret.volume, volume, limit, Mode::others_read);
+    let help = "set this mode on the volume, or any user can read the secret";
+    let finding = run.fix(OPEN, About::volume(volume), pointer, message, help, changes);
+    finding.assumes = secret.assumption.map(|assumption| assumption.describe(model));
+    if volume.mounted {
+        finding.secret = Some(SecretState::Fixed { assumed: secret.assumption.is_some() });
     }
 }
 
-fn way_out(
-    model: &Model<'_>,
-    run: &Run<'_>,
-    obstacles: Obstacles,
-    offer: Option<&Result<Offer, Blocker>>,
-    closed: Mode,
-) -> (Case, String) {
-    let name = |container| model.container_name(container);
-    let volume_name = |volume: VolumeIndex| &model.pod.volumes[volume].name;
-    let help = match (obstacles.possible.filter(|_| !obstacles.tolerated(run.pass.is_strict)), obstacles.certain, offer)
-    {
-        (Some(Possible::MaySwitch(container)), ..) => format!(
-            "{closed} could lock out container {:?} if it starts as root and switches user: \
-             set runAsNonRoot: true, or annotate {} with the group that it ends in",
-            name(container),
-            annotations::FS_GROUP
-        ),
-        (Some(Possible::EndsInOtherGroup { container, group }), ..) => {
-            format!(
-                "{closed} would lock out container {:?}, which switches to group {group}: set fsGroup: {group}",
-                name(container)
-            )
-        }
-        (Some(Possible::CopyMayLeave { container, volume }), ..) => format!(
-            "container {:?} could copy it to volume {:?} for unknown readers: mount that read-only, or set mode {closed} yourself",
-            name(container),
-            volume_name(volume)
-        ),
-        (Some(Possible::CopyMayChangeHands { container, volume }), ..) => format!(
-            "container {:?} could copy it to volume {:?} for another user: drop its CHOWN capability, or set mode {closed} yourself",
-            name(container),
-            volume_name(volume)
-        ),
-        (None, Some(Certain::LosesExecute(container)), _) => {
-            format!("{closed} would stop container {:?} from running it: let the group execute it", name(container))
-        }
-        (None, Some(Certain::NeedsFsGroup(reader)), Some(Err(blocker))) => {
-            let help =
-                format!("with {closed}, container {:?} needs an fsGroup, {}", name(reader), blocker.describe(model));
-            return (if blocker.may_pass(model) { OPEN.never_denied() } else { OPEN }, help);
-        }
-        (None, Some(Certain::NeedsFsGroup(_)), Some(Ok(offer))) => {
-            format!("set mode {closed} and fsGroup: {}", offer.group)
-        }
-        (None, ..) => format!("set mode {closed}"),
+fn leave_open(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, secret: &OpenSecret) {
+    let (volume, limit) = (&model.pod.volumes[secret.volume], model.context.policy.secret_mode.0);
+    let obstacles = decisive(plan, secret);
+    let (hold, help) = way_out(model, plan, obstacles, run.permit().may_assume(), secret.mode.narrowed(limit));
+    let message = format!("volume {:?}: mode {} lets any user read the secret", volume.name, secret.mode);
+    let pointer = modes::narrow(secret.volume, volume, limit, Mode::others_read).pointer;
+
+    let about = About::volume(volume).by_images(obstacles.images);
+    let (case, about) = match (plan.offer, obstacles.certain) {
+        (Some(offer), Some(Certain::NeedsFsGroup(_))) => offer.qualify(model, run.pass, OPEN, about),
+        _ => (OPEN, about),
     };
-    (OPEN, help)
+    let finding = run.report(case, about, pointer, message, help);
+    if volume.mounted {
+        finding.secret = Some(SecretState::Open(hold));
+    }
+}
+
+/// The obstacles that keep it open. Where no fsGroup would do either, that says more than that one is missing.
+fn decisive(plan: &Plan<'_>, secret: &OpenSecret) -> Obstacles {
+    let lacks_group = matches!(secret.before.certain, Some(Certain::NeedsFsGroup(_)));
+    if plan.new_group.is_some() || (lacks_group && secret.after.certain.is_some()) {
+        secret.after
+    } else {
+        secret.before
+    }
+}
+
+fn way_out(model: &Model<'_>, plan: &Plan<'_>, obstacles: Obstacles, may_assume: bool, closed: Mode) -> (Hold, String) {
+    let advice = |reader| Advice { model, reader, mode: closed, offer: plan.offer };
+    let name = |container| model.container_name(container);
+    let doubt = if obstacles.are_tolerated(may_assume) { None } else { obstacles.possible };
+    match (obstacles.certain, doubt) {
+        (Some(Certain::Opaque), _) => {
+            let help = format!(
+                "it has a field that volwarden does not know: set mode {closed} if its readers keep their access"
+            );
+            (Hold::Other, help)
+        }
+        (Some(Certain::Disputed(container, witness)), _) => (Hold::MaySwitch, dispute(model, container, witness)),
+        (Some(Certain::EndsElsewhere { container, group }), _) => {
+            let lead = format!(
+                "{closed} would lock out container {:?}, which {}",
+                name(container),
+                ending(model, container, group)
+            );
+            let step = match plan.offer {
+                Some(offer) => format!(
+                    "another reader needs fsGroup {}: have a root init container copy the files to an emptyDir for each, and set mode 0400",
+                    offer.group
+                ),
+                None => advice(container).for_known_reader(),
+            };
+            (Hold::GroupsDiffer, format!("{lead}; {step}"))
+        }
+        (_, Some(Possible::MaySwitch(container) | Possible::MayEndElsewhere { container, .. })) => {
+            let advice = advice(container);
+            let how = if model.process(container).may_be_root() { "" } else { " through sudo" };
+            let shown = words::shown(model, container);
+            let doubt = shown.unwrap_or_else(|| format!("may switch user{how}, which drops an fsGroup"));
+            let steps = advice.for_unknown_reader(!obstacles.has_other_user);
+            let is_read = model.process(container).image == Progress::Done && model.sight(container).is_some();
+            let help = format!("container {:?} {doubt}: {steps}. {}", name(container), advice.to_let_volwarden_tell());
+            (if is_read { Hold::MaySwitch } else { Hold::ImageUnread }, help)
+        }
+        (
+            certain,
+            Some(Possible::CopyMayLeave { container, volume } | Possible::CopyMayChangeHands { container, volume }),
+        ) => {
+            let step = match certain {
+                Some(Certain::NeedsFsGroup(reader)) => advice(reader).for_known_reader(),
+                _ => format!("set mode {closed}"),
+            };
+            let help = format!(
+                "container {:?} could copy it to volume {:?} for another user. If it does, chmod the copy; then {step}",
+                name(container),
+                model.volume_name(volume)
+            );
+            (Hold::Copies, help)
+        }
+        (Some(Certain::LosesExecute(container)), None) => {
+            let step = Advice { mode: closed.executable(), ..advice(container) }.for_known_reader();
+            (Hold::Other, format!("{closed} would stop container {:?} from running it: {step}", name(container)))
+        }
+        (Some(Certain::NeedsFsGroup(reader)), None) => {
+            let hold = match plan.offer.and_then(|offer| offer.blocker) {
+                Some(Blocker::Disk(_)) => Hold::Disk,
+                Some(_) => Hold::FsGroup,
+                None => Hold::Policy,
+            };
+            let shown = words::shown(model, reader).unwrap_or_else(|| "needs a group to read a closed file".into());
+            (hold, format!("container {:?} {shown}; {}", name(reader), advice(reader).for_known_reader()))
+        }
+        (None, None) => (Hold::Policy, format!("set mode {closed}")),
+    }
+}
+
+fn ending(model: &Model<'_>, container: ContainerIndex, group: i64) -> String {
+    let shown = model.sight(container).and_then(|_| words::shown(model, container));
+    shown.unwrap_or_else(|| format!("switches to group {group}"))
+}
+
+fn dispute(model: &Model<'_>, container: ContainerIndex, witness: Witness) -> String {
+    let other = match witness {
+        Witness::Annotation => format!("annotation {}", annotations::FS_GROUP),
+        Witness::Policy | Witness::Image => "the policy's fsGroup.images".into(),
+    };
+    let shown = words::shown(model, container).unwrap_or_default();
+    format!("container {:?} {shown}, and {other} disagrees: correct or remove that", model.container_name(container))
+}
+
+/// The kubelet closes a certificate's key by itself, once the Pod names one user or an fsGroup.
+fn private_keys(model: &Model<'_>, run: &mut Run<'_>) {
+    for (index, volume, _) in model.pod.projections().filter(|(_, volume, _)| volume.mounted) {
+        let mut keys = model.listing(index).classes.iter().filter(|class| class.kind == FileKind::IssuedKey);
+        if let Some(class) = keys.find(|&&class| model.stat(class, model.pod.fs_group()).mode.others_read()) {
+            let message = format!(
+                "volume {:?}: mode {} lets any user read the certificate's private key",
+                volume.name, class.mode
+            );
+            let help = "set the Pod's runAsUser to the user that reads it, and the kubelet gives that user the key with mode 0600";
+            run.report(OPEN_PRIVATE_KEY, About::volume(volume), Place::Default.pointer(volume), message, help);
+        }
+    }
 }

@@ -8,7 +8,7 @@ use super::sources::{self, Member, Refusal};
 use crate::engine::model::Model;
 use crate::engine::model::api_token::ApiVolume;
 use crate::engine::path;
-use crate::engine::view::{Change, ContainerIndex, Indexed, MountIndex, Source, Volume, VolumeIndex};
+use crate::engine::view::{Change, ContainerIndex, Indexed, MountIndex, Source, Volume, VolumeIndex, VolumeType};
 
 pub const NAME_PREFIX: &str = "merged-";
 /// Each container may get its own copy of a volume's items, so a small Pod could ask for a huge patch.
@@ -82,6 +82,9 @@ impl<'m, 'p> Ledger<'m, 'p> {
     where
         'p: 's,
     {
+        if !self.model.context.policy.allows(VolumeType::Projected) {
+            return Err(Refusal::NotAllowed);
+        }
         members.iter().try_for_each(Member::check_mount)?;
         let mounts = &self.model.pod.containers[container].mounts;
         let sorted = self.sorted.entry(container).or_insert_with(|| {

@@ -29,6 +29,8 @@ pub enum Refusal<'p> {
     /// It stays mounted at or inside the merged volume, where it would hide files or fail to mount.
     InTheWay(&'p Mount<'p>),
     TooLarge,
+    /// The policy allows no projected volume.
+    NotAllowed,
 }
 
 impl<'p> Member<'p> {

@@ -1,0 +1,55 @@
+//! Keeps a review true to the judgement that follows it: no fix causes a denial, and none is foretold that will not come.
+
+use std::collections::HashSet;
+
+use super::pass::{Pass, Purpose};
+use super::phases::{self, Outcome};
+use super::{Action, Context, Finding, Pod, RuleId};
+
+type Identities = HashSet<(&'static str, String)>;
+
+pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Vec<Finding> {
+    if !pass.may_deny() || !pass.sees_images {
+        return phases::run(pod, context, pass).findings;
+    }
+    let written = pod.clone();
+    let Outcome { mut findings, has_seen_image } = phases::run(pod, context, pass);
+    let fixers: Vec<RuleId> = RuleId::ALL.into_iter().filter(|&rule| has(&findings, rule, Action::Fix)).collect();
+    // Without images, a review that denies nothing has seen all that the judgement will.
+    let foretells_denial = findings.iter().any(|finding| finding.action == Action::Deny);
+    let may_differ = foretells_denial || has_seen_image;
+    let is_as_judged = fixers.is_empty() && !has_seen_image;
+    if !may_differ || is_as_judged {
+        return findings;
+    }
+
+    let mut denied = denials(pod, context);
+    if !denied.is_empty() && !fixers.is_empty() && denials(&mut written.clone(), context).is_empty() {
+        // As few fixes as can be give way: those of one rule, or else all.
+        for held in fixers.chunks(1).chain([&RuleId::ALL[..]]) {
+            *pod = written.clone();
+            findings = phases::run(pod, context, &pass.without_fixes_of(held)).findings;
+            denied = denials(pod, context);
+            if denied.is_empty() {
+                break;
+            }
+        }
+    }
+    for finding in findings.iter_mut().filter(|finding| finding.action == Action::Deny) {
+        if !denied.contains(&(finding.code, finding.subject.clone())) {
+            finding.action = Action::Warn;
+        }
+    }
+    findings
+}
+
+fn has(findings: &[Finding], rule: RuleId, action: Action) -> bool {
+    findings.iter().any(|finding| finding.rule == rule && finding.action == action)
+}
+
+/// What `/validate` would deny the Pod for.
+fn denials(pod: &mut Pod<'_>, context: &Context<'_>) -> Identities {
+    let findings = phases::run(pod, context, &Pass::new(pod, context, Purpose::Judge)).findings;
+    let denied = findings.into_iter().filter(|finding| finding.action == Action::Deny);
+    denied.map(|finding| (finding.code, finding.subject)).collect()
+}
