@@ -1,8 +1,11 @@
 //! `volwarden explain`
 
 use super::output::Stream;
-use super::{Exit, input};
+use super::{Exit, images, input};
+use crate::check::Review;
 use crate::engine::{self, explain::explain};
+use crate::manifest::find::Intent;
+use crate::report::PassedOver;
 use crate::report::explain::{Explained, write_human, write_json};
 
 const EXAMPLES: &str = "\
@@ -31,10 +34,9 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let mut input = args.input.read()?;
-    let mut problems = std::mem::take(&mut input.problems);
+    let (input, mut problems) = args.input.read(Intent::Read)?;
     let bundle = input.bundle();
-    let (explained, unreadable) = bundle.each(|mut workload, pod, context| {
+    let Review { results: explained, problems: unreadable, passed_over } = bundle.each(|mut workload, pod, context| {
         let before = explain(pod, context);
         workload.findings = engine::review(pod, context);
         // At `audit` the engine works the fixes out, and the webhook makes none.
@@ -43,6 +45,8 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
         Explained { workload, before, after }
     });
     problems.extend(unreadable);
+    problems.extend(passed_over.iter().map(PassedOver::note));
+    problems.extend(images::notes(&input.images));
     Stream::problems(&problems)?;
     Stream::Out.write(|out, paint| match args.output {
         Format::Human => write_human(&explained, paint, out),

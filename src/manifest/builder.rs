@@ -1,14 +1,15 @@
 //! From the YAML parser's events to a [`Tree`], with kubectl's answers to what YAML leaves open.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
+use super::mask::PRIVATE_KEYS;
 use super::scalar::Scalar;
-use super::tree::{Node, Shape, Slot, Tree};
+use super::tree::{Node, Repeat, Shape, Slot, Tree};
 use super::{Cause, Fault};
 
 /// The deepest nesting, aliases followed. Everything that walks a tree may recurse this far.
@@ -16,9 +17,6 @@ pub const MAX_DEPTH: usize = 200;
 /// Aliases may add this many times a document's own size, up to [`MAX_ALIAS_BYTES`].
 pub const MAX_ALIAS_FACTOR: usize = 100;
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
-
-/// What stands under these keys is, or may hold, a Secret's data or an env value.
-const PRIVATE_KEYS: [&str; 4] = ["value", "data", "stringData", "kubectl.kubernetes.io/last-applied-configuration"];
 
 /// Items of a List that have been parsed apart from it.
 pub struct Inner {
@@ -132,6 +130,7 @@ impl<'a> Builder<'a> {
             Err(error) => error.marker().byte_offset(),
         });
         let unread = unread.map(|offset| self.in_file(offset..offset).start);
+        self.tree.repeats.sort_by_key(|repeat| repeat.again.start);
         Ok(Tree { anchored: !self.anchors.is_empty(), unread, ..self.tree })
     }
 
@@ -281,9 +280,8 @@ impl<'a> Builder<'a> {
         match shape {
             Shape::Map { .. } if self.is_ordinary(children) => self.tree.links.extend(keys),
             Shape::Map { .. } => {
-                let mut seen = HashSet::new();
-                let duplicate = keys.clone().map(|key| self.node(key)).find(|key| !seen.insert(key.chars()));
-                self.tree.duplicate = self.tree.duplicate.or(duplicate.map(|key| key.span().start));
+                let repeats = self.repeats(keys.clone());
+                self.tree.repeats.extend(repeats);
                 self.tree.links.extend(self.settle(keys)?);
             }
             _ => self.tree.links.extend(children),
@@ -303,6 +301,14 @@ impl<'a> Builder<'a> {
                 seen[count] = self.node(key).chars();
                 !seen[..count].contains(&seen[count])
             })
+    }
+
+    fn repeats(&self, keys: impl Iterator<Item = u32>) -> Vec<Repeat> {
+        let mut seen = HashMap::new();
+        let repeat = |key: Node<'_>, first| Repeat { first, again: key.span() };
+        keys.map(|id| self.node(id))
+            .filter_map(|key| Some(repeat(key, seen.insert(key.chars(), key.span().start)?)))
+            .collect()
     }
 
     /// The keys in effect. kubectl lets the last one win, even a merge key over a key before it.

@@ -5,43 +5,13 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::builder::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_DEPTH};
-use super::de::Mismatch;
+use super::fault::{Cause, Fault};
 use super::lines::{Lines, Position};
 use super::list::{LARGE, parse_large_list};
 use super::map_all;
 use super::parse::parse;
 use super::split::split;
-use super::tree::{Node, Tree};
-use crate::engine::Kind;
-
-/// Why a document cannot be checked, and where.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
-    pub offset: usize,
-    pub cause: Cause,
-}
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Cause {
-    #[error("cannot be parsed: {0}")]
-    Syntax(String),
-    /// Good YAML, which may be meant for another tool.
-    #[error("kubectl would refuse this: {0}")]
-    Refused(&'static str),
-    #[error("the API server would refuse this: {0}")]
-    Mismatch(String),
-    #[error("the document has ended, and nothing is read from here to the next `---`")]
-    Unread,
-    #[error("duplicate key")]
-    Duplicate,
-    #[error("nested deeper than the limit of {MAX_DEPTH} levels")]
-    TooDeep,
-    #[error("aliases expand past the limit: {MAX_ALIAS_FACTOR} times the document, or {} MiB", MAX_ALIAS_BYTES >> 20)]
-    TooManyAliases,
-    #[error("this is an unrendered Helm template; check it with `helm template CHART | volwarden check -`")]
-    Template,
-}
+use super::tree::{Node, Repeat, Tree};
 
 /// The text of one file, parsed.
 #[derive(Debug)]
@@ -51,10 +21,22 @@ pub struct Manifest {
     lines: OnceLock<Lines>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Document {
     pub range: Range<usize>,
     pub tree: Result<Tree, Fault>,
+}
+
+impl Document {
+    /// The same document, for a text in which it starts at `start`.
+    pub fn moved_to(mut self, start: usize) -> Self {
+        let distance = start as isize - self.range.start as isize;
+        match &mut self.tree {
+            Ok(tree) => tree.shift(distance),
+            Err(fault) => fault.offset = fault.offset.wrapping_add_signed(distance),
+        }
+        Self { range: start..start + self.range.len(), tree: self.tree }
+    }
 }
 
 /// A Kubernetes object: a whole document, or an item of a List.
@@ -77,13 +59,25 @@ impl<'a> Resource<'a> {
         self.metadata("namespace")
     }
 
+    /// Empty for the core group.
+    pub fn group(&self) -> &'a str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// The keys that are written more than once in one of its maps.
+    pub fn repeats(&self) -> &'a [Repeat] {
+        let (repeats, span) = (&self.node.tree.repeats, self.node.span());
+        let before = |offset| repeats.partition_point(|repeat| repeat.again.start < offset);
+        &repeats[before(span.start)..before(span.end)]
+    }
+
     fn metadata(&self, field: &str) -> Option<&'a str> {
         self.node.get("metadata")?.str(field)
     }
 }
 
 impl Manifest {
-    /// Offsets are kept in 32 bits, which [`super::MAX_FILE_BYTES`] leaves room for.
+    /// Offsets are kept in 32 bits, which [`super::file::MAX_FILE_BYTES`] leaves room for.
     pub fn parse(text: String) -> Self {
         // Both are passes that only one core can make. A small file may never need its lines.
         let (pieces, lines) = match text.len() {
@@ -100,12 +94,37 @@ impl Manifest {
         Self { text, documents, lines }
     }
 
+    pub(super) fn of_documents(text: String, documents: Vec<Document>) -> Self {
+        Self { text, documents, lines: OnceLock::new() }
+    }
+
+    /// The same text, with the YAML that one of its strings holds as its only documents.
+    pub(super) fn within(&self, string: Node<'_>) -> Self {
+        let mut range = string.span();
+        let written = &self.text[range.clone()];
+        if written.starts_with(['|', '>']) {
+            range.start += written.find(['\n', '\r']).unwrap_or(written.len());
+        } else if written.starts_with(['"', '\'']) && written.len() > 1 && !self.text[..range.start].ends_with("  ") {
+            range = range.start + 1..range.end - 1;
+        } else {
+            // The first line's indentation counts too.
+            range.start = self.text[..range.start].trim_end_matches(' ').len();
+        }
+        let document = Document { tree: parse(&self.text, range.clone()), range };
+        Self::of_documents(self.text.clone(), vec![document])
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
 
     pub fn lines(&self) -> &Lines {
         self.lines.get_or_init(|| Lines::new(&self.text))
+    }
+
+    /// A line by its index, with its line end.
+    pub fn line(&self, index: usize) -> &str {
+        &self.text[self.lines().range(&self.text, index)]
     }
 
     pub fn position(&self, offset: usize) -> Position {
@@ -119,35 +138,34 @@ impl Manifest {
     /// The objects, in order. A document with no `apiVersion` and `kind` is not for Kubernetes.
     pub fn resources(&self) -> Vec<Resource<'_>> {
         let mut found = Vec::new();
-        for document in 0..self.documents.len() {
-            let Some(node) = self.root(document) else { continue };
-            if let (Some(api_version), Some(kind)) = (node.str("apiVersion"), node.str("kind")) {
-                unpack(Resource { api_version, kind, node, document, pointer: String::new() }, &mut found);
+        for resource in self.documents_as_resources() {
+            if !resource.api_version.is_empty() && !resource.kind.is_empty() {
+                unpack(resource, &mut found);
             }
         }
         found
     }
 
-    /// The documents that cannot be read, apart from those that are good YAML and show no sign of Kubernetes.
-    pub fn faults(&self) -> impl Iterator<Item = Fault> {
-        self.documents.iter().filter_map(|document| {
-            let fault = match &document.tree {
-                Ok(Tree { unread: Some(offset), .. }) => Fault { offset: *offset, cause: Cause::Unread },
-                Ok(tree) => return untyped_workload(tree.root(&self.text)?),
-                Err(fault) => self.name_template(fault.clone()),
-            };
-            let foreign = matches!(fault.cause, Cause::Refused(_) | Cause::Unread | Cause::Template)
-                && !self.text[document.range.clone()].contains("apiVersion");
-            (!foreign).then_some(fault)
+    /// Each document as it stands, whatever it holds. A patch need not have a kind, or be a map.
+    pub(super) fn documents_as_resources(&self) -> impl Iterator<Item = Resource<'_>> {
+        (0..self.documents.len()).filter_map(|document| {
+            let node = self.root(document)?;
+            let [api_version, kind] = ["apiVersion", "kind"].map(|field| node.str(field).unwrap_or_default());
+            Some(Resource { api_version, kind, node, document, pointer: String::new() })
         })
+    }
+
+    /// The value of each document that has one.
+    pub fn roots(&self) -> impl Iterator<Item = Node<'_>> {
+        (0..self.documents.len()).filter_map(|document| self.root(document))
     }
 
     /// Each document's value, for a file of our own. There, nothing that was written may be dropped in silence.
     pub fn values(&self) -> Result<Vec<Value>, Fault> {
         let value = |document: &Document| {
             let tree = document.tree.as_ref().map_err(Fault::clone)?;
-            match (tree.duplicate, tree.unread) {
-                (Some(offset), _) => Err(Fault { offset, cause: Cause::Duplicate }),
+            match (tree.repeats.first(), tree.unread) {
+                (Some(repeat), _) => Err(Fault { offset: repeat.again.start, cause: Cause::Duplicate }),
                 (_, Some(offset)) => Err(Fault { offset, cause: Cause::Unread }),
                 _ => Ok(tree.root(&self.text).map_or(Value::Null, Node::to_value)),
             }
@@ -160,70 +178,14 @@ impl Manifest {
         self.documents.iter().any(|document| document.tree.is_err() && self.text[document.range.clone()].contains(word))
     }
 
-    /// A value of the wrong type, as a fault of this file.
-    pub fn mismatch(&self, Mismatch { offset, message }: Mismatch) -> Fault {
-        let offset = offset.unwrap_or(0);
-        let templated = self.text[offset..].trim_start_matches(['"', '\'']).starts_with("{{");
-        Fault { offset, cause: if templated { Cause::Template } else { Cause::Mismatch(message) } }
+    pub(super) fn document_at(&self, offset: usize) -> Option<&Document> {
+        self.documents_at(offset..offset + 1).last()
     }
 
-    /// Blames a fault on templating where that is the likely cause. Braces alone don't tell: ConfigMaps are full of them.
-    fn name_template(&self, fault: Fault) -> Fault {
-        const SIGNS: [&str; 7] = [".Values", ".Release", ".Chart", ".Files", " include ", " template ", " toYaml "];
-        let Some(document) = self.documents_at(fault.offset..fault.offset + 1).next() else { return fault };
-        let line = self.lines().range(&self.text, self.lines().index(fault.offset));
-        let line = &self.text[line.start.max(document.range.start)..line.end.min(document.range.end)];
-        let mut actions =
-            self.text[document.range.clone()].split("{{").skip(1).filter_map(|rest| rest.split_once("}}"));
-        let templated =
-            line.contains("{{") || actions.any(|(action, _)| SIGNS.iter().any(|sign| action.contains(sign)));
-        let over_limit = matches!(fault.cause, Cause::TooDeep | Cause::TooManyAliases);
-        if templated && !over_limit { Fault { cause: Cause::Template, ..fault } } else { fault }
-    }
-
-    fn documents_at(&self, window: Range<usize>) -> impl Iterator<Item = &Document> {
+    pub(super) fn documents_at(&self, window: Range<usize>) -> impl Iterator<Item = &Document> {
         let first = self.documents.partition_point(|document| document.range.end < window.start);
         self.documents[first..].iter().take_while(move |document| document.range.start < window.end)
     }
-
-    /// A part of one line, fit to be shown: a Secret's data, env values and all of a broken document become `***`.
-    pub fn masked(&self, window: Range<usize>) -> String {
-        let mut shown = String::with_capacity(window.len());
-        let mut done = window.start;
-        let mut hide = |span: Range<usize>| {
-            let secret = self.text.get(span.clone()).unwrap_or_default();
-            if span.start >= done && !secret.trim().is_empty() {
-                shown.push_str(&self.text[done..span.end - secret.trim_start().len()]);
-                shown.push_str("***");
-                done = span.start + secret.trim_end().len();
-            }
-        };
-        for Document { range, tree } in self.documents_at(window.clone()) {
-            match tree {
-                Ok(tree) => {
-                    tree.private_spans(window.clone()).for_each(&mut hide);
-                    tree.unread.into_iter().for_each(|from| hide(from.max(window.start)..range.end.min(window.end)));
-                }
-                Err(_) => hide(range.start.max(window.start)..range.end.min(window.end)),
-            }
-        }
-        shown + &self.text[done..window.end]
-    }
-}
-
-/// A workload whose `apiVersion` or `kind` is lost or misspelt must not pass for something that needs no check.
-fn untyped_workload(root: Node<'_>) -> Option<Fault> {
-    let lack = match (root.str("apiVersion"), root.str("kind")) {
-        (None, Some(_)) => "it has no apiVersion",
-        (Some(_), None) => "it has no kind",
-        (Some(version @ ("v1" | "apps/v1" | "batch/v1")), Some(kind)) if Kind::of(version, kind).is_none() => {
-            "its apiVersion has no such kind"
-        }
-        _ => return None,
-    };
-    let spec = root.get("metadata").and(root.get("spec"))?;
-    ["containers", "template", "jobTemplate"].into_iter().find_map(|field| spec.get(field))?;
-    Some(Fault { offset: root.span().start, cause: Cause::Refused(lack) })
 }
 
 /// kubectl takes anything with `items` for a List. The items of a `PodList` need not say that they are Pods.

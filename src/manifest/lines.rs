@@ -5,7 +5,7 @@ use std::ops::Range;
 /// Characters are counted ahead for each block of this many bytes, since minified JSON is one long line.
 const BLOCK: usize = 512;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Lines {
     starts: Vec<usize>,
     chars_before_block: Vec<usize>,
@@ -22,6 +22,15 @@ impl Lines {
     pub fn new(text: &str) -> Self {
         let bytes = text.as_bytes();
         let breaks = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        Self::with_breaks(bytes, breaks)
+    }
+
+    /// The lines that `patch` sees, to which a carriage return means nothing.
+    pub fn at_line_feeds(text: &str) -> Self {
+        Self::with_breaks(text.as_bytes(), memchr::memchr_iter(b'\n', text.as_bytes()))
+    }
+
+    fn with_breaks(bytes: &[u8], breaks: impl Iterator<Item = usize>) -> Self {
         let totals = bytes.chunks(BLOCK).scan(0, |total, block| {
             *total += count_chars(block);
             Some(*total)

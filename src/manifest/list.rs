@@ -15,7 +15,10 @@ use super::tree::{Shape, Slot, Tree};
 pub const LARGE: usize = 256 << 10;
 
 pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> Option<Tree> {
-    let text = Some(&file[range.clone()]).filter(|text| text.len() >= LARGE)?;
+    if range.len() < LARGE {
+        return None;
+    }
+    let text = &file[range.clone()];
     let (items, dash) = if json_items.is_empty() { yaml_items(text)? } else { (json_items.clone(), 0) };
     let items: Vec<_> = items.into_iter().map(|item| range.start + item.start..range.start + item.end).collect();
     // The first and the last stay with the List, which then is a whole document without the others.
@@ -40,7 +43,10 @@ fn yaml_items(text: &str) -> Option<(Vec<Range<usize>>, usize)> {
     let mut lines = memchr::memchr_iter(b'\n', &text.as_bytes()[key..]).map(|at| key + at + 1).peekable();
     let first = &text[*lines.peek()?..];
     let column = first.len() - first.trim_start_matches(' ').len();
-    let lead = first.get(..column + 2).filter(|lead| lead.ends_with("- "))?;
+    let lead = first.get(..column + 2)?;
+    if !lead.ends_with("- ") {
+        return None;
+    }
     let mut starts = Vec::new();
     for start in lines {
         let head = &text.as_bytes()[start..];
@@ -68,7 +74,7 @@ impl Tree {
         }));
         self.links.extend(other.links.iter().map(|link| link + id - root));
         self.decoded.push_str(&other.decoded);
-        self.duplicate = self.duplicate.or(other.duplicate);
+        self.repeats.extend_from_slice(&other.repeats);
         id
     }
 }

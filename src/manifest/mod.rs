@@ -3,18 +3,28 @@
 mod builder;
 mod de;
 mod document;
+pub mod draft;
 pub mod edit;
+mod fault;
 pub mod file;
+pub mod find;
+pub mod interrupt;
 mod lines;
 mod list;
+mod mask;
 mod parse;
+pub mod paths;
+mod pointer;
 pub mod policy;
+pub mod render;
 mod scalar;
 mod split;
+pub mod trace;
 mod tree;
 
-pub use document::{Cause, Fault, Manifest, Resource};
-pub use lines::Position;
+pub use document::{Manifest, Resource};
+pub use fault::{Cause, Fault};
+pub use lines::{Lines, Position};
 use rayon::prelude::*;
 pub use tree::Node;
 

@@ -77,7 +77,8 @@ fn a_manifest_that_kubectl_would_not_see_is_not_passed_over() {
     let misspelt = "apiversion: v1\nkind: Pod\nmetadata: {}\nspec: {containers: []}\n";
     assert_eq!(faults(misspelt), [(1, Cause::Refused("it has no apiVersion"))]);
     let misspelt = misspelt.replace("apiversion", "apiVersion").replace("Pod", "pod");
-    assert_eq!(faults(&misspelt), [(1, Cause::Refused("its apiVersion has no such kind"))]);
+    let fault = Manifest::parse(misspelt).resources()[0].misspelling().unwrap();
+    assert!(fault.cause.to_string().ends_with(r#"apiVersion "v1" has no kind "pod"; there is Pod in v1"#), "{fault:?}");
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn a_template_is_named_and_a_broken_config_map_is_not() {
     for body in
         ["name: {{ .Values.name }}\n", "{{- if .Values.on }}\nv: 1\n{{- end }}\n", "a:\n  {{- include \"x\" . }}\n"]
     {
-        assert!(matches!(faults(&format!("{HEAD}{body}"))[..], [(_, Cause::Template)]), "{body}");
+        assert!(matches!(faults(&format!("{HEAD}{body}"))[..], [(_, Cause::HelmTemplate)]), "{body}");
     }
     assert!(matches!(faults(&format!("{HEAD}a: |\n  {{{{ $labels.job }}}}\nb: [\n"))[..], [(_, Cause::Syntax(_))]));
 }

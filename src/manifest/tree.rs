@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::scalar::Scalar;
 
 /// The values of one document, in the order written. It borrows nothing, so that it can be kept beside its text.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tree {
     pub(super) slots: Vec<Slot>,
     /// The items of each list, and the keys in effect in each map. A key's value is the slot after it.
@@ -15,10 +15,17 @@ pub struct Tree {
     /// The scalars that differ from what was written, by an escape or a folded line.
     pub(super) decoded: String,
     pub(super) anchored: bool,
-    /// Where a key is first written twice in one map.
-    pub(super) duplicate: Option<usize>,
+    /// In the order of their second places.
+    pub(super) repeats: Vec<Repeat>,
     /// Where text follows the document's value, as after `...` or at a lesser indentation. kubectl doesn't read it.
     pub(super) unread: Option<usize>,
+}
+
+/// A key that is written twice in one map.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    pub first: usize,
+    pub again: Range<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +62,24 @@ impl Tree {
     /// The document's value, or `None` if it is empty. `text` is the whole file.
     pub fn root<'a>(&'a self, text: &'a str) -> Option<Node<'a>> {
         (!self.slots.is_empty()).then_some(Node { tree: self, text, id: 0 })
+    }
+
+    /// Makes it the tree of the same text, that many bytes further on in the file.
+    pub(super) fn shift(&mut self, distance: isize) {
+        let shift = |offset: &mut u32| *offset = offset.wrapping_add_signed(distance as i32);
+        for Slot { shape, start, end, from, to, .. } in &mut self.slots {
+            shift(start);
+            shift(end);
+            if matches!(shape, Shape::Scalar { decoded: false, .. }) {
+                shift(from);
+                shift(to);
+            }
+        }
+        let repeats =
+            self.repeats.iter_mut().flat_map(|Repeat { first, again }| [first, &mut again.start, &mut again.end]);
+        for offset in repeats.chain(&mut self.unread) {
+            *offset = offset.wrapping_add_signed(distance);
+        }
     }
 
     /// Where the scalars that no output may show overlap `window`.
@@ -161,6 +186,10 @@ impl<'a> Node<'a> {
         self.links(self.is_list()).iter().map(move |&id| self.at(id))
     }
 
+    pub(super) fn item(self, index: usize) -> Option<Self> {
+        self.links(self.is_list()).get(index).map(|&id| self.at(id))
+    }
+
     /// A map's keys and values; none for any other value.
     pub fn entries(self) -> impl ExactSizeIterator<Item = (Self, Self)> + DoubleEndedIterator {
         self.links(self.is_map()).iter().map(move |&id| (self.at(id), self.at(id + 1)))
@@ -175,26 +204,6 @@ impl<'a> Node<'a> {
         self.get(name)?.as_str().filter(|text| !text.is_empty())
     }
 
-    /// Where to point a reader for a JSON pointer: at that field, or at its nearest parent that is written.
-    pub fn locate(self, pointer: &str) -> Range<usize> {
-        let (mut node, mut key) = (self, None);
-        for token in tokens(pointer) {
-            let item = || token.parse().ok().and_then(|index: usize| node.links(node.is_list()).get(index));
-            match node.entries().find(|(key, _)| key.chars() == token) {
-                Some((name, value)) => (node, key) = (value, Some(name)),
-                None if let Some(&id) = item() => (node, key) = (node.at(id), None),
-                None => break,
-            }
-        }
-        // A block is shown by its key or, lacking one, by its first entry.
-        let block = matches!(node.slot().shape, Shape::List { flow: false } | Shape::Map { flow: false });
-        match key {
-            Some(key) if block => key.span(),
-            Some(key) => key.span().start..node.span().end,
-            None => node.span(),
-        }
-    }
-
     pub fn to_value(self) -> Value {
         match self.scalar() {
             Some(Scalar::Null) => Value::Null,
@@ -207,8 +216,22 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether both have the same value, in any order of keys.
+    pub fn is_same_as(self, other: Node<'_>) -> bool {
+        let has = |(key, value): (Self, Self)| other.get(key.chars()).is_some_and(|own| value.is_same_as(own));
+        // Nearly always the keys are in the same order, and a large map is then compared in one pass.
+        let is_at_same_place = |(key, value): (Self, Self), (other_key, own): (Node<'_>, Node<'_>)| {
+            if key.chars() == other_key.chars() { value.is_same_as(own) } else { has((key, value)) }
+        };
+        self.scalar() == other.scalar()
+            && self.is_list() == other.is_list()
+            && (self.items().len(), self.entries().len()) == (other.items().len(), other.entries().len())
+            && self.items().zip(other.items()).all(|(item, own)| item.is_same_as(own))
+            && self.entries().zip(other.entries()).all(|(entry, own)| is_at_same_place(entry, own))
+    }
+
     /// Whether this is `value`, in any order of keys.
-    pub(super) fn equals(self, value: &Value) -> bool {
+    pub fn equals(self, value: &Value) -> bool {
         match value {
             Value::Array(items) => {
                 self.is_list()
@@ -224,10 +247,4 @@ impl<'a> Node<'a> {
             _ => self.scalar().is_some() && self.to_value() == *value,
         }
     }
-}
-
-/// The keys and indices of a JSON pointer.
-pub(super) fn tokens(pointer: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    let unescape = |token: &str| token.replace("~1", "/").replace("~0", "~");
-    pointer.split('/').skip(1).map(move |token| if token.contains('~') { unescape(token).into() } else { token.into() })
 }

@@ -1,4 +1,7 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
 
@@ -44,13 +47,80 @@ fn what_remains_is_reported_at_its_new_line() {
 }
 
 #[test]
-fn the_token_is_turned_off_only_at_strict() {
+fn the_token_is_turned_off_only_with_unsafe_fixes() {
     let pod = fixed_pod().replace("  automountServiceAccountToken: false\n", "");
-    assert_eq!(pipe("check --fix -", &pod).out, pod);
-    assert_eq!(pipe("check --fix --level strict -", &pod).out, format!("{pod}  automountServiceAccountToken: false\n"));
+    let ran = pipe("check --fix --level strict -", &pod);
+    assert!(ran.out == pod && ran.err.contains("only with --unsafe-fixes"), "{}{}", ran.out, ran.err);
+    let fix = |text: &str| pipe("check --fix --unsafe-fixes --level strict -", text).out;
+    assert_eq!(fix(&pod), format!("{pod}  automountServiceAccountToken: false\n"));
 
     let beside_a_broken_binding = format!("{pod}---\nkind: RoleBinding\nsubjects: [\n");
-    assert_eq!(pipe("check --fix --level strict -", &beside_a_broken_binding).out, beside_a_broken_binding);
+    assert_eq!(fix(&beside_a_broken_binding), beside_a_broken_binding);
+}
+
+#[test]
+fn at_audit_it_makes_the_fixes_of_safe() {
+    assert_eq!(pipe("check --fix --level audit -", POD).out, fixed_pod());
+    assert_eq!(pipe("check --fix --level ignore -", POD).out, POD);
+}
+
+#[test]
+fn what_is_plainly_a_patch_or_a_template_is_left_with_a_note() {
+    for text in [POD.replace("      image: web\n", ""), POD.replace("image: web", "image: '{{ image }}'")] {
+        let ran = pipe("check --fix -", &text);
+        assert!(ran.out == text && ran.err.starts_with("note: <stdin>:1:1: not fixed"), "{}", ran.err);
+    }
+}
+
+/// As the kernel stores it: the owner and user 1234 may write, and the owning group only read.
+fn acl() -> Vec<u8> {
+    let entries = [(1u16, 6u16, u32::MAX), (2, 6, 1234), (4, 4, u32::MAX), (16, 6, u32::MAX), (32, 0, u32::MAX)];
+    let entry = |(tag, rights, id): (u16, u16, u32)| {
+        [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat()
+    };
+    [2, 0, 0, 0].into_iter().chain(entries.into_iter().flat_map(entry)).collect()
+}
+
+#[test]
+fn a_file_keeps_its_acl_and_attributes_and_gains_none() {
+    const ACL: &str = "system.posix_acl_access";
+    let folder = Folder::with(&[("with.yaml", POD), ("inheriting/without.yaml", POD)]);
+    xattr::set(folder.path("with.yaml"), ACL, &acl()).unwrap();
+    xattr::set(folder.path("with.yaml"), "user.team", b"shop").unwrap();
+    xattr::set(folder.path("inheriting"), "system.posix_acl_default", &acl()).unwrap();
+    assert!(folder.run("check --fix").out.ends_with("Fixed 2 findings in 2 files.\n"));
+    let attribute = |file: &str, name: &str| xattr::get(folder.path(file), name).unwrap();
+    assert_eq!([attribute("with.yaml", ACL), attribute("with.yaml", "user.team")], [Some(acl()), Some(b"shop".into())]);
+    assert_eq!(attribute("inheriting/without.yaml", ACL), None);
+}
+
+#[test]
+fn an_interrupt_leaves_whole_files_and_no_others() {
+    const FILES: usize = 400;
+    let folder = Folder::with(&[]);
+    (0..FILES).for_each(|number| folder.write(&format!("{number:03}.yaml"), POD));
+    let mut fixing = command(BINARY, folder.0.path()).args(["check", "--fix"]).stdout(Stdio::null()).spawn().unwrap();
+    while folder.read("000.yaml") == POD {
+        assert!(fixing.try_wait().unwrap().is_none() || folder.read("000.yaml") != POD, "it ended without a fix");
+    }
+    // It may have ended by now, which leaves nothing either.
+    let _ = kill_process(Pid::from_child(&fixing), Signal::INT);
+    fixing.wait().unwrap();
+    let texts = fs::read_dir(folder.0.path()).unwrap().map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap());
+    let are_whole: Vec<_> = texts.map(|text| text == POD || text == fixed_pod()).collect();
+    assert_eq!(are_whole, [true; FILES]);
+}
+
+#[test]
+fn a_long_list_is_fixed_item_by_item() {
+    let list = |pod: &str| {
+        format!(
+            "apiVersion: v1\nitems:\n{}kind: List\n",
+            format!("- {}\n", pod.trim_end().replace('\n', "\n  ")).repeat(700)
+        )
+    };
+    let ran = pipe("check --fix -", list(POD));
+    assert!(ran.code == 0 && ran.out == list(&fixed_pod()), "{}", ran.err);
 }
 
 #[test]
@@ -80,19 +150,4 @@ fn what_cannot_be_read_passes_through_untouched() {
         ran.err
     );
     assert_eq!((ran.code, ran.bytes), (1, latin1));
-}
-
-#[test]
-fn a_diff_changes_nothing_and_applies_to_what_fix_writes() {
-    let envoy = include_str!("../../examples/envoy-sidecar.yaml");
-    let beside_a_value = POD.replace("    - name: tls\n", "      # above\n    - name: tls\n      value: a\n");
-    let texts = [envoy, &envoy.replace('\n', "\r\n"), envoy.trim_end(), &format!("{POD}---\n{POD}"), &beside_a_value];
-    for text in texts {
-        let folder = Folder::with(&[("my dir/a.yaml", text)]);
-        let diff = folder.run("check --level strict --diff");
-        assert_eq!((diff.code, &*folder.read("my dir/a.yaml")), (1, text));
-        let applied = finish(Command::new("git").arg("apply").current_dir(folder.0.path()), &diff.bytes);
-        assert_eq!(applied.code, 0, "{}{}", applied.err, diff.out);
-        assert_eq!(folder.read("my dir/a.yaml"), pipe("check --level strict --fix -", text).out);
-    }
 }

@@ -3,9 +3,13 @@
 
 mod check;
 mod commands;
+mod context;
+mod diff;
 mod docs;
 mod fix;
 mod formats;
+mod passes;
+mod reports;
 
 use std::fs;
 use std::io::{Seek, Write};

@@ -8,50 +8,10 @@ from collections import Counter
 
 import pytest
 
-from lab import ROOT
 from lab.cluster import manifest
 from lab.process import eventually, run
+from lab.reading import read, read_by_kubectl
 from lab.workloads import pod_of, template_of
-
-HEAD = "apiVersion: lab.test/v1\nkind: Sample\nmetadata: {name: a}\n"
-AS_JSON = '{"apiVersion": "lab.test/v1", "kind": "Sample", "metadata": {"name": "a"}, "v": %s}'
-SAMPLES = {
-    "numbers": HEAD
-    + "v: [0644, 0o644, 0x1a4, 1_0, 0b11, -0644, 089, 1e3, 420.0, .5, 1., +1, 1:30, 2001-01-01, _1, 1e999]",
-    "words": HEAD + "v: [yes, y, N, On, oFF, ~, Null, =, <<, '', +, -a]",
-    "tags": HEAD + 'v: [!!str 1, !!int "0644", !own 1, ! 1, !!float 1, !!binary aGk=, !!bool "yes"]',
-    "keys": HEAD + "v: {1: a, yes: b, 0644: c, 1.5: d, a: {x: 1}, a: {z: 2}}",
-    "merges": HEAD + "w: &w {a: 1, b: 1}\nx: &x {a: 3}\nv: [{a: 2, <<: *w}, {<<: *w, a: 2}, {<<: [*w, *x]}, {'<<': 1}]",
-    "scalars": HEAD + 'a: "it\\\'s"#c\nb: [1,\n2]#c\nc: >-\n  x\n\n  y\nd:\t1\ne: |\n  no line end',
-    "documents": f"\ufeff---\n# none\n---\n{HEAD}--- # next\n\ufeff{HEAD}...\n{HEAD}".replace("\n", "\r\n"),
-    "stream": AS_JSON % '"\\ud83d\\ude00\\/"' + AS_JSON % '{"a": 1, "a": 420.0}',
-    "json-then-yaml": AS_JSON % 1 + "\n---\n" + AS_JSON % "0644",
-    "list": "apiVersion: v1\nkind: List\nitems:\n- " + AS_JSON % 1,
-}
-
-
-def read(*paths):
-    """The objects in these files, as volwarden reads them."""
-    command = ["cargo", "run", "--quiet", "--locked", "--manifest-path", ROOT / "Cargo.toml", "--example", "as-json"]
-    return [json.loads(line) for line in run(*command, "--", *paths).stdout.split("\n") if line]
-
-
-def read_by_kubectl(cluster, *paths):
-    # Removing a label that no object has is the way to make kubectl print objects unchanged, without a server.
-    text = cluster.kubectl(
-        "label", "--local", "--output=json", *(f"--filename={path}" for path in paths), "absent-"
-    ).stdout
-    items, decoder, end = [], json.JSONDecoder(), 0
-    while (start := text.find("{", end)) >= 0:
-        item, end = decoder.raw_decode(text, start)
-        items.append(item)
-    return items
-
-
-def without_empty_labels(items):
-    """`kubectl label` adds and drops these."""
-    return [{**item, "metadata": {k: v for k, v in item["metadata"].items() if v or k != "labels"}} for item in items]
-
 
 def findings(binary, *arguments, items=(), env=None):
     text = "\n".join(map(json.dumps, items))
@@ -88,15 +48,10 @@ def with_accounts(cluster, workloads, level):
     return namespace, [cluster.api.create(account, namespace).check() for account in accounts]
 
 
-def test_every_value_is_read_as_kubectl_reads_it(cluster, files, tmp_path):
-    for name, text in SAMPLES.items():
-        (tmp_path / f"{name}.yaml").write_bytes(text.encode())
-    (tmp_path / "utf-16.yaml").write_bytes(f"{HEAD}v: é\n---\n{HEAD}".encode("utf-16"))
-    (tmp_path / "latin-1.yaml").write_bytes(f"{HEAD}v: é\n".encode("latin-1"))
-    paths = [*sorted(tmp_path.iterdir()), *files]
-    ours = read(*paths)
-    assert len(ours) > len(paths)
-    assert without_empty_labels(ours) == without_empty_labels(read_by_kubectl(cluster, *paths))
+def test_every_value_is_read_as_kubectl_reads_it(files):
+    ours = read(*files)
+    assert len(ours) > len(files)
+    assert ours == read_by_kubectl(*files)
 
 
 @pytest.mark.parametrize("level", ["safe", "strict"])
@@ -127,7 +82,7 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
     for path, text in zip(files, fixed, strict=True):
         assert re.findall(rb"#.*", text) == re.findall(rb"#.*", path.read_bytes()), path
     changed = [
-        (old, new) for old, new in zip(read(*files), read_by_kubectl(cluster, *copies), strict=True) if template_of(old)
+        (old, new) for old, new in zip(read(*files), read_by_kubectl(*copies), strict=True) if template_of(old)
     ]
     changed = [(old, new) for old, new in changed if template_of(old)["spec"] != template_of(new)["spec"]]
     assert len(changed) > 100

@@ -1,6 +1,6 @@
 //! Turns the engine's edits into the smallest changes of text, and proves the result before anyone sees it.
 //!
-//! The edits are first applied to the document's value. Text is changed only where that differs from what is written,
+//! The edits are first applied to the object's value. Text is changed only where that differs from what is written,
 //! and the new text must then parse to exactly that value.
 
 mod block;
@@ -9,14 +9,15 @@ mod plan;
 mod style;
 mod text;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use serde_json::Value;
 
-use super::parse::parse;
-use super::tree::tokens;
-use super::{Manifest, Resource, map_all};
+use self::plan::Plan;
+use self::style::Style;
+use super::document::Document;
+use super::{Manifest, Node, Resource, map_all};
 use crate::engine::Edit;
 
 /// One change of text.
@@ -42,33 +43,56 @@ pub enum Unsafe {
     SharedAnchor { offset: usize },
     #[error("the fix cannot be written into this document's layout without changing more; fix it by hand")]
     Layout { offset: usize },
+    #[error("these bytes are not UTF-8, and would be lost; save the file as UTF-8")]
+    Garbled { offset: usize },
 }
 
 impl Unsafe {
     pub fn offset(self) -> usize {
-        let (Self::SharedAnchor { offset } | Self::Layout { offset }) = self;
+        let (Self::SharedAnchor { offset } | Self::Layout { offset } | Self::Garbled { offset }) = self;
         offset
     }
 }
 
-/// The edits for one object, in the order to apply them. Their pointers start at `base`.
-pub struct Change<'a> {
+/// The edits for one Pod of an object, in the order to apply them. Their pointers start at `base`.
+pub struct Revision<'a> {
     pub resource: &'a Resource<'a>,
     pub base: &'a str,
     pub edits: Vec<&'a Edit>,
 }
 
-/// Makes all of `changes`, which are in the file's order, or none.
-pub fn edit(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Edited, Unsafe> {
-    let by_document: Vec<_> = changes.chunk_by(|a, b| a.resource.document == b.resource.document).collect();
-    let proven = map_all(&by_document, |changes| edit_document(manifest, changes));
-    let splices: Vec<_> = proven.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-    let edited = splice(manifest.text(), 0..manifest.text().len(), &splices).map(Manifest::parse);
-    // Each document is right by itself, so all are if the file still falls into the same ones.
-    let readable =
-        |manifest: &Manifest| Vec::from_iter(manifest.documents.iter().map(|document| document.tree.is_ok()));
-    let edited = edited.filter(|edited| readable(edited) == readable(manifest));
-    Ok(Edited { manifest: edited.ok_or(Unsafe::Layout { offset: 0 })?, splices })
+/// The value that an object has after its revisions. `None` if an edit has no place in it.
+pub fn revised(resource: &Resource<'_>, revisions: &[Revision<'_>]) -> Option<Value> {
+    let operations =
+        revisions.iter().flat_map(|revision| revision.edits.iter().map(|edit| edit.operation(revision.base)));
+    let mut value = resource.node.to_value();
+    json_patch::patch_unsafe(&mut value, &operations.collect::<Result<Vec<_>, _>>().ok()?).ok()?;
+    Some(value)
+}
+
+/// Makes all of `revisions`, which are in the file's order, or none.
+pub fn edit(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<Edited, Unsafe> {
+    let by_document: Vec<_> = revisions.chunk_by(|a, b| a.resource.document == b.resource.document).collect();
+    let proven = map_all(&by_document, |revisions| edit_document(manifest, revisions));
+    let mut changed = by_document.iter().map(|revisions| revisions[0].resource.document).zip(proven).peekable();
+
+    // The proofs have parsed the documents that changed, so the new text need not be parsed again.
+    let (mut splices, mut placed) = (Vec::new(), Vec::with_capacity(manifest.documents.len()));
+    let mut growth = 0;
+    for (index, old) in manifest.documents.iter().enumerate() {
+        let start = old.range.start.wrapping_add_signed(growth);
+        let mut new = None;
+        if let Some((_, proven)) = changed.next_if(|(changed, _)| *changed == index) {
+            let (document, own) = proven?;
+            growth += document.range.len() as isize - old.range.len() as isize;
+            splices.extend(own);
+            new = Some(document);
+        }
+        placed.push((old, new, start));
+    }
+    let text = splice(manifest.text(), 0..manifest.text().len(), &splices).ok_or(Unsafe::Layout { offset: 0 })?;
+    let documents = placed.into_iter().map(|(old, new, start)| new.unwrap_or_else(|| old.clone()).moved_to(start));
+    Ok(Edited { manifest: Manifest::of_documents(text, documents.collect()), splices })
 }
 
 /// That part of `old` after the splices, unless they overlap.
@@ -82,47 +106,73 @@ fn splice(old: &str, part: Range<usize>, splices: &[Splice]) -> Option<String> {
     Some(text + old.get(done..part.end)?)
 }
 
-fn edit_document(manifest: &Manifest, changes: &[Change<'_>]) -> Result<Vec<Splice>, Unsafe> {
-    let first = changes[0].resource;
+/// The document as it becomes, at the start of a text of its own, and the splices that make it so.
+fn edit_document(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<(Document, Vec<Splice>), Unsafe> {
+    let first = revisions[0].resource;
     let layout = Unsafe::Layout { offset: first.node.span().start };
     let root = manifest.root(first.document).ok_or(layout)?;
-    let mut value = root.to_value();
-    let mut removed = HashSet::new();
-    for Change { resource, base, edits } in changes {
-        let base = format!("{}{base}", resource.pointer);
-        for edit in edits {
-            value.pointer_mut(&base).and_then(|template| apply(template, edit)).ok_or(layout)?;
-            if let Edit::Remove { pointer } = edit {
-                removed.insert(format!("{base}{pointer}"));
-            }
-        }
+    let style = Style::of(root);
+    let by_object: Vec<_> = revisions.chunk_by(|a, b| a.resource.pointer == b.resource.pointer).collect();
+    let plans = map_all(&by_object, |revisions| {
+        let resource = revisions[0].resource;
+        let goal = revised(resource, revisions)?;
+        let removed = removed(revisions);
+        let Plan { splices, anchor, .. } = Plan::new(resource.node, &goal, &removed, &style);
+        Some((resource.pointer.as_str(), goal, splices, anchor))
+    });
+
+    let (mut goals, mut splices, mut anchor) = (HashMap::new(), Vec::new(), None);
+    for plan in plans {
+        let (pointer, goal, own_splices, own_anchor) = plan.ok_or(layout)?;
+        goals.insert(pointer, goal);
+        splices.extend(own_splices);
+        anchor = anchor.or(own_anchor);
     }
-    let plan = plan::Plan::new(root, &value, &removed);
-    let doubt = plan.anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
-    let splices = plan.into_splices();
-    let text = splice(manifest.text(), manifest.documents[first.document].range.clone(), &splices);
-    let text = text.ok_or(doubt)?;
-    let proven = parse(&text, 0..text.len()).is_ok_and(|new| new.root(&text).is_some_and(|root| root.equals(&value)));
-    proven.then_some(splices).ok_or(doubt)
+    if anchor.is_some() {
+        // All that share an anchor may ask for the same change to it, which is then made once.
+        let mut seen = HashSet::new();
+        splices.retain(|splice| seen.insert(splice.clone()));
+    }
+    // The sort is stable: at one place, what a child adds comes before what its parent adds.
+    splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+
+    let doubt = anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
+    let text = splice(manifest.text(), manifest.documents[first.document].range.clone(), &splices).ok_or(doubt)?;
+    let mut new = Manifest::parse(text);
+    if new.documents.len() != 1 || !new.root(0).is_some_and(|new| has_become(root, new, "", &goals)) {
+        return Err(doubt);
+    }
+    let range = 0..new.text().len();
+    Ok((Document { range, ..new.documents.pop().ok_or(doubt)? }, splices))
 }
 
-fn apply(template: &mut Value, edit: &Edit) -> Option<()> {
-    let (Edit::Set { pointer, .. } | Edit::Append { pointer, .. } | Edit::Remove { pointer }) = edit;
-    let parent = template.pointer_mut(pointer.rsplit_once('/')?.0)?;
-    let key = tokens(pointer).last()?;
-    let index = |items: &[Value]| key.parse().ok().filter(|&index: &usize| index < items.len());
-    match (edit, parent) {
-        (Edit::Set { value, .. }, Value::Object(map)) => drop(map.insert(key.into_owned(), value.clone())),
-        (Edit::Set { value, .. }, Value::Array(items)) => {
-            let index = index(items)?;
-            items[index] = value.clone();
-        }
-        (Edit::Append { value, .. }, parent) => parent.get_mut(&*key)?.as_array_mut()?.push(value.clone()),
-        (Edit::Remove { .. }, Value::Object(map)) => drop(map.shift_remove(&*key)),
-        (Edit::Remove { .. }, Value::Array(items)) => drop(items.remove(index(items)?)),
-        _ => return None,
+fn removed(revisions: &[Revision<'_>]) -> HashSet<String> {
+    let mut pointers = HashSet::new();
+    for Revision { base, edits, .. } in revisions {
+        let removals = edits.iter().filter(|edit| matches!(edit, Edit::Remove { .. }));
+        pointers.extend(removals.map(|edit| [base, edit.pointer()].concat()));
     }
-    Some(())
+    pointers
+}
+
+/// Whether `new` is `old`, but for the objects that have a goal: the whole, or items of a List, by their pointers.
+fn has_become(old: Node<'_>, new: Node<'_>, pointer: &str, goals: &HashMap<&str, Value>) -> bool {
+    if let Some(goal) = goals.get(pointer) {
+        return new.equals(goal);
+    }
+    if !old.get("items").is_some_and(Node::is_list) {
+        return old.is_same_as(new);
+    }
+    let has_entry = |(key, old): (Node<'_>, Node<'_>)| match new.get(key.chars()) {
+        Some(new) if key.chars() == "items" => {
+            let items: Vec<_> = old.items().zip(new.items()).enumerate().collect();
+            let has_item = |&(index, (old, new)): &_| has_become(old, new, &format!("{pointer}/items/{index}"), goals);
+            old.items().len() == new.items().len() && !map_all(&items, has_item).contains(&false)
+        }
+        Some(new) => old.is_same_as(new),
+        None => false,
+    };
+    old.entries().len() == new.entries().len() && old.entries().all(has_entry)
 }
 
 #[cfg(test)]

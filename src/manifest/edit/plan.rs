@@ -1,4 +1,4 @@
-//! Walks a document beside the value that it should become, and notes what to change, drop and add.
+//! Walks an object beside the value that it should become, and notes what to change, drop and add.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -12,10 +12,10 @@ use crate::manifest::tree::{Node, Shape};
 
 pub struct Plan<'a> {
     pub text: Text<'a>,
-    pub style: Style,
+    pub style: &'a Style,
     /// The pointers of removed values. They tell which item of a list became which.
     removed: &'a HashSet<String>,
-    splices: Vec<Splice>,
+    pub splices: Vec<Splice>,
     /// Where a change first meets an anchor or an alias.
     pub anchor: Option<usize>,
 }
@@ -47,9 +47,9 @@ pub struct Rework<'a, 'v> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(root: Node<'a>, goal: &Value, removed: &'a HashSet<String>) -> Self {
+    pub fn new(root: Node<'a>, goal: &Value, removed: &'a HashSet<String>, style: &'a Style) -> Self {
         let text = Text(root.text);
-        let mut plan = Self { text, style: Style::of(root), removed, splices: Vec::new(), anchor: None };
+        let mut plan = Self { text, style, removed, splices: Vec::new(), anchor: None };
         plan.change(root, None, goal, "");
         plan
     }
@@ -58,18 +58,9 @@ impl<'a> Plan<'a> {
         self.splices.push(Splice { range, text: text.into() });
     }
 
-    pub fn into_splices(mut self) -> Vec<Splice> {
-        // All that share an anchor may ask for the same change to it, which is then made once.
-        let mut seen = HashSet::new();
-        self.splices.retain(|splice| seen.insert(splice.clone()));
-        // The sort is stable: at one place, what a child adds comes before what its parent adds.
-        self.splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
-        self.splices
-    }
-
     /// Changes `node` where it stands, and says whether that could be done. If not, its parent writes it afresh.
     fn change(&mut self, node: Node<'a>, block_key: Option<Node<'a>>, goal: &Value, pointer: &str) -> bool {
-        let block_key = block_key.filter(|_| !node.is_alias());
+        let block_key = if node.is_alias() { None } else { block_key };
         if node.is_alias() || node.is_shared() {
             self.anchor.get_or_insert(node.span().start);
         }

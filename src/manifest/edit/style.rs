@@ -41,7 +41,7 @@ impl Style {
             line_end,
             space: if json && value.start == key.end + 1 { "" } else { " " },
             json,
-            json_step: step.filter(|_| json && text.starts_line(key.start)).map(str::to_owned),
+            json_step: if json && text.starts_line(key.start) { step.map(str::to_owned) } else { None },
             map_step: map.and_then(|(key, map)| step_between(key.span().start, map.span().start)).unwrap_or(2).max(1),
             list_step: item.and_then(|(key, item)| step_between(key.span().start, text.dash(item))).unwrap_or(0),
             item_step: item.and_then(|(_, item)| step_between(text.dash(item), item)).unwrap_or(2).max(2),
@@ -105,7 +105,7 @@ impl Style {
 
     /// The value of a file mode that is to be written in octal, which JSON lacks.
     fn mode(&self, key: Option<&str>, value: &Value) -> Option<u64> {
-        value.as_u64().filter(|_| !self.json && matches!(key, Some("mode" | "defaultMode")))
+        if !self.json && matches!(key, Some("mode" | "defaultMode")) { value.as_u64() } else { None }
     }
 
     fn flow_value(&self, key: Option<&str>, value: &Value, indent: Option<&str>) -> String {

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{Change, Unsafe, edit};
+use super::{Revision, Unsafe, edit};
 use crate::engine::Edit;
 use crate::manifest::Manifest;
 
@@ -22,8 +22,8 @@ fn remove(pointer: &str) -> Edit {
 
 fn edited(text: &str, edits: &[Edit]) -> Result<String, Unsafe> {
     let manifest = Manifest::parse(text.to_owned());
-    let change = Change { resource: &manifest.resources()[0], base: "", edits: edits.iter().collect() };
-    edit(&manifest, &[change]).map(|edited| edited.manifest.text().to_owned())
+    let revision = Revision { resource: &manifest.resources()[0], base: "", edits: edits.iter().collect() };
+    edit(&manifest, &[revision]).map(|edited| edited.manifest.text().to_owned())
 }
 
 /// Holds with either line end, and with none after the last line.
