@@ -60,7 +60,9 @@ def seconds(*arguments: str | Path, stdin: Path | None = None, rounds: int = 3) 
     piped = stdin.read_bytes() if stdin else b""
     for _ in range(rounds):
         start = time.perf_counter()
-        result = subprocess.run([BINARY, "check", "--fail-on=advice", *arguments], input=piped, stdout=DEVNULL, stderr=DEVNULL)
+        result = subprocess.run(
+            [BINARY, "check", "--fail-on=advice", *arguments], input=piped, stdout=DEVNULL, stderr=DEVNULL
+        )
         times.append(time.perf_counter() - start)
         assert result.returncode == 1, "every input has findings, and no errors"
     return statistics.median(times)

@@ -94,14 +94,17 @@ impl Manifest {
         if actions.any(|(action, _)| HELM_SIGNS.iter().any(|sign| action.contains(sign))) {
             return Fault { cause: Cause::HelmTemplate, ..fault };
         }
-        let line = self.lines().range(self.text(), self.lines().index(fault.offset));
+        let has_action = |text: &str| text.contains("{{") || text.contains("{%");
+        if !text.contains("apiVersion") && has_action(text) {
+            return Fault { cause: Cause::Template, ..fault };
+        }
+        // In a manifest it must stand at the fault, or where no string can. A parser may stumble a line late.
+        let is_statement = |line: &str| ["{%", "{#", "{{"].iter().any(|start| line.starts_with(start));
+        let index = self.lines().index(fault.offset);
+        let line = self.lines().range(self.text(), index);
         let line = self.text().get(line.start.max(document.range.start)..line.end.min(document.range.end));
-        let is_statement = |line: &str| ["{%", "{#", "{{"].iter().any(|start| line.trim_start().starts_with(start));
-        let has_action = |line: &str| line.contains("{{") || line.contains("{%");
-        if line.is_some_and(has_action)
-            || text.lines().any(is_statement)
-            || !text.contains("apiVersion") && has_action(text)
-        {
+        let follows_statement = self.line(index.saturating_sub(1)).trim_start().starts_with("{%");
+        if line.is_some_and(has_action) || follows_statement || text.lines().any(is_statement) {
             return Fault { cause: Cause::Template, ..fault };
         }
         fault

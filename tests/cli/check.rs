@@ -126,11 +126,13 @@ fn no_output_shows_a_secrets_data_or_an_env_value() {
         format!("{pod:#}"),
         format!("{POD}---\nstringData: {{k: \"hunter2\n"),
         format!("{POD}---\n{}", secret("k: [hunter2]")),
-        POD.replace("image: web", "image: web\n      env: [hunter2]"),
+        POD.replace("image: web", "image: web, env: [hunter2]"),
         POD.replace("secretName: tls", "secretName: tls\n        value: |\n          hunter2"),
     ];
     for input in inputs {
-        for arguments in ["check", "check -o json", "check -o sarif", "check -o github", "check --diff", "explain"] {
+        for arguments in
+            ["check", "check -o json", "check -o sarif", "check -o github", "check --diff --unsafe-fixes", "explain"]
+        {
             let ran = pipe(&format!("{arguments} --level strict -"), &input);
             assert!(!ran.out.is_empty() || ran.code == 2, "{arguments}: {input}");
             assert!(!format!("{}{}", ran.out, ran.err).contains("hunter2"), "{arguments}: {}{}", ran.out, ran.err);

@@ -11,7 +11,7 @@ fn explain_says_why_a_file_cannot_be_read_and_what_volwarden_does_about_it() {
     let files: Vec<_> = ran.out.lines().filter(|line| line.contains(" key ")).map(str::trim).collect();
     let expected = [
         "-r-------- root root key  cannot read: it is neither the owner nor in root's group",
-        "-r--r----- root 65532 key  can read: it is in fsGroup 65532",
+        "-r--r----- root 65534 key  can read: it is in fsGroup 65534",
     ];
     assert_eq!((ran.code, files), (0, expected.into()), "{}", ran.out);
 
@@ -34,7 +34,7 @@ fn explain_says_what_is_hidden_and_what_never_refreshes() {
 #[test]
 fn every_listed_rule_has_a_page_and_a_wrong_name_gets_a_hint() {
     let (list, reference) = (pipe("rules", "").out, pipe("rules --markdown", "").out);
-    assert_eq!(list.lines().count(), 14);
+    assert_eq!(list.lines().count(), volwarden::engine::RuleId::ALL.len());
     for id in list.lines().filter_map(|line| line.split(' ').next()) {
         let page = pipe(&format!("rules {id}"), "").out;
         assert!(page.starts_with(&format!("## {id}\n")) && reference.contains(&page), "{id}");

@@ -22,7 +22,7 @@ fn applies(folder: &Folder, argument: &str, file: &str) {
 #[test]
 fn a_diff_changes_nothing_and_applies_to_what_fix_writes() {
     let envoy = include_str!("../../examples/envoy-sidecar.yaml");
-    let beside_a_value = POD.replace("    - name: tls\n", "      # above\n    - name: tls\n      value: a\n");
+    let beside_a_value = POD.replace("        secretName: tls\n", "        secretName: tls\n        value: a\n");
     for text in [envoy, &envoy.replace('\n', "\r\n"), envoy.trim_end(), &format!("{POD}---\n{POD}"), &beside_a_value] {
         applies(&Folder::with(&[("my dir/a.yaml", text)]), ".", "my dir/a.yaml");
     }
@@ -51,7 +51,7 @@ fn it_names_the_file_that_a_link_leads_to() {
 
 #[test]
 fn one_that_cannot_apply_says_so_and_is_readable() {
-    let with_a_value = POD.replace("image: web", "image: web\n      env: [{name: A, value: hunter2}]");
+    let with_a_value = POD.replace("image: web", "image: web, env: [{name: A, value: hunter2}]");
     let wide: Vec<_> = format!("\u{feff}# \u{4e0a}\n{POD}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [with_a_value.replace('\n', "\r").into_bytes(), wide] {
         let ran = pipe("check --diff -", bytes);

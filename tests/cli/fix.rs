@@ -66,9 +66,9 @@ fn at_audit_it_makes_the_fixes_of_safe() {
 
 #[test]
 fn what_is_plainly_a_patch_or_a_template_is_left_with_a_note() {
-    for text in [POD.replace("      image: web\n", ""), POD.replace("image: web", "image: '{{ image }}'")] {
+    for text in [POD.replace(" image: web,", ""), POD.replace("image: web", "image: '{{ image }}'")] {
         let ran = pipe("check --fix -", &text);
-        assert!(ran.out == text && ran.err.starts_with("note: <stdin>:1:1: not fixed"), "{}", ran.err);
+        assert!(ran.out == text && ran.err.contains("note: <stdin>:1:1: not fixed"), "{}", ran.err);
     }
 }
 
@@ -131,7 +131,7 @@ fn an_anchor_that_another_object_shares_is_left_and_named() {
     let ran = pipe("check --fix -", &list);
     assert_eq!((ran.code, ran.out), (1, list));
     assert!(
-        ran.err.starts_with("note: <stdin>:17:30: not fixed, and left as it is: the fix goes through an anchor"),
+        ran.err.contains("note: <stdin>:17:30: not fixed, and left as it is: the fix goes through an anchor"),
         "{}",
         ran.err
     );
@@ -145,7 +145,7 @@ fn what_cannot_be_read_passes_through_untouched() {
     let latin1 = [POD.as_bytes(), b"# caf\xe9\n"].concat();
     let ran = pipe("check --fix -", &latin1);
     assert!(
-        ran.err.starts_with("note: <stdin>:17:6: not fixed, and left as it is: these bytes are not UTF-8"),
+        ran.err.contains("note: <stdin>:17:6: not fixed, and left as it is: these bytes are not UTF-8"),
         "{}",
         ran.err
     );

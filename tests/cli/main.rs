@@ -29,9 +29,9 @@ spec:
   automountServiceAccountToken: false
   securityContext: {runAsUser: 1000, fsGroup: 1000}
   containers:
-    - name: web
-      image: web
-      volumeMounts: [{name: tls, mountPath: /etc/tls}]
+    - {name: web, image: web,
+       securityContext: {allowPrivilegeEscalation: false},
+       volumeMounts: [{name: tls, mountPath: /etc/tls}]}
   volumes:
     - name: tls
       secret:

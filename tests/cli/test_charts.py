@@ -20,6 +20,7 @@ TEMPLATE = """
       containers:
         - name: web
           image: web
+          securityContext: {allowPrivilegeEscalation: false}
           volumeMounts:
             - {name: tls, mountPath: /etc/tls}
             {{- range .Values.extraVolumes }}
@@ -93,7 +94,7 @@ def test_a_repeated_key_is_given_with_the_templates_lines(repository):
     repository.write(chart("web", mode="0640"))
     repository.write({"web/templates/pod.yaml": TEMPLATE + "      volumes: []\n"})
     said = [line for line in repository.check().stdout.splitlines() if "[mount-spec]" in line]
-    assert any("16" in line and "24" in line for line in said), said
+    assert any("17" in line and "25" in line for line in said), said
 
 
 def test_a_missing_helm_and_a_failed_render_are_errors_that_hide_nothing_else(repository):
@@ -149,4 +150,4 @@ def test_the_hook_notices_values_and_passes_over_other_tools_files(repository):
         result = commit(files)
         assert (result.returncode, "Passed" in result.stdout) == (0, True), result.stdout
     result = commit({"charts/web/values.yaml": "mode: 0644\n"})
-    assert (result.returncode, "charts/web/templates/pod.yaml:20" in result.stdout) == (1, True), result.stdout
+    assert (result.returncode, "charts/web/templates/pod.yaml:21" in result.stdout) == (1, True), result.stdout

@@ -13,6 +13,7 @@ from lab.process import eventually, run
 from lab.reading import read, read_by_kubectl
 from lab.workloads import pod_of, template_of
 
+
 def findings(binary, *arguments, items=(), env=None):
     text = "\n".join(map(json.dumps, items))
     result = run(binary, "check", "--output=json", *arguments, stdin=text, check=False, env=env)
@@ -81,9 +82,7 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
 
     for path, text in zip(files, fixed, strict=True):
         assert re.findall(rb"#.*", text) == re.findall(rb"#.*", path.read_bytes()), path
-    changed = [
-        (old, new) for old, new in zip(read(*files), read_by_kubectl(*copies), strict=True) if template_of(old)
-    ]
+    changed = [(old, new) for old, new in zip(read(*files), read_by_kubectl(*copies), strict=True) if template_of(old)]
     changed = [(old, new) for old, new in changed if template_of(old)["spec"] != template_of(new)["spec"]]
     assert len(changed) > 100
 

@@ -9,10 +9,10 @@ use std::fmt::Display;
 use super::bundle::{Bundle, Options};
 use super::files::Files;
 use super::holder::Holder;
-use super::part::Part;
+use super::part::{Part, Sources};
 use crate::cluster::snapshot::InForce;
 use crate::engine::policy::{Level, Policy};
-use crate::engine::{self, Context, Finding, Fixes};
+use crate::engine::{self, Finding, Fixes};
 use crate::image::Images;
 use crate::manifest::edit::{Edited, Revision, Unsafe, edit};
 use crate::manifest::file::{File, Origin, Saved};
@@ -79,9 +79,7 @@ impl Bundle<'_> {
     /// The Pods that have something to fix. What cannot be read is left out here, and reported by the review.
     fn mend(&self, fixes: Fixes) -> Vec<Mended<'_>> {
         let results = self.run(|holder, pod, context| {
-            // `audit` keeps the webhook from changing Pods, and not the user from changing files.
-            let level = if context.level == Level::Audit { Level::Safe } else { context.level };
-            let mut findings = engine::mend(pod, &Context { level, ..*context }, fixes);
+            let mut findings = engine::mend(pod, context, fixes);
             findings.retain(|finding| !finding.edits.is_empty());
             Mended { holder, findings }
         });
@@ -140,7 +138,7 @@ fn charts_note(parts: &[Part]) -> Option<Problem> {
 pub fn fix_text(text: &str, policy: &Policy, level: Level) -> Result<String, Unsafe> {
     let (origin, manifest) = (Origin::Stdin, Manifest::parse(text.to_owned()));
     let file = File { name: origin.name(), origin, saved: Saved::default(), manifest };
-    let parts = [Part { file, sources: super::part::Sources::Itself }];
+    let parts = [Part { file, sources: Sources::Itself }];
     let (in_force, images) = (InForce::at(policy.clone(), level), Images::default());
     let options =
         Options { in_force: &in_force, namespace: None, live: None, images: &images, wait_for_images: |_| false };
