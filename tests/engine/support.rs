@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use volwarden::admission::{self, Phase};
 use volwarden::engine::policy::{Level, Policy};
+use volwarden::engine::programs::loaded_files;
 use volwarden::engine::{self, Account, Context, Data, DataKind, Facts, Finding, Kind, Lookup, Object, Stage};
 
 pub const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -44,6 +45,7 @@ impl Cluster {
                 keys: entries().map(|(key, _)| key.clone()).collect(),
                 size: entries().map(|(_, value)| value.as_str().unwrap().len()).sum(),
                 immutable: object["immutable"] == true,
+                loads: Some(entries().flat_map(|(key, value)| loaded_files(key, value.as_str().unwrap())).map(Into::into).collect()),
                 secret_type: object["type"].as_str().unwrap_or_default().into(),
             };
             self.data.insert((kind, object["metadata"]["name"].as_str().unwrap().into()), data);

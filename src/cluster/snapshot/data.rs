@@ -47,6 +47,7 @@ impl<M> DataObject<M> {
             size: sizes.values().sum(),
             keys: sizes.into_keys().collect(),
             immutable: self.immutable == Some(true),
+            loads: None,
             secret_type: self.secret_type.unwrap_or_default(),
         };
         (self.metadata, data)

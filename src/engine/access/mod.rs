@@ -7,6 +7,7 @@ pub mod group;
 pub mod keys;
 pub mod lockout;
 pub mod modes;
+pub mod new_disk;
 pub mod obstacles;
 pub mod scripts;
 mod shares;

@@ -95,4 +95,6 @@ pub struct Data {
     pub immutable: bool,
     /// A Secret's `type`; empty for a ConfigMap, and where none is given.
     pub secret_type: String,
+    /// The files that its values load, by [`loaded_files`](super::programs::loaded_files). `None` where they are unread.
+    pub loads: Option<BTreeSet<String>>,
 }

@@ -3,6 +3,8 @@
 
 pub mod api_token;
 mod capabilities;
+pub mod disk;
+pub mod environment;
 pub mod launch;
 mod listing;
 mod mode;
@@ -10,6 +12,7 @@ pub mod nesting;
 mod process;
 mod rights;
 mod switch;
+pub mod writing;
 
 use std::cell::OnceCell;
 

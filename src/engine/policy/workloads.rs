@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Policy;
-use crate::engine::{Kind, Object, Pod};
+use crate::engine::{Object, Pod};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -102,7 +102,7 @@ impl Policy {
     }
 
     /// The Pod of what lies at one of a custom resource's [`Self::template_pointers`].
-    pub fn custom_pod<'a>(&self, _group: &str, _kind: &str, template: Object<'a>) -> Option<Pod<'a>> {
-        template.into_pod(Kind::Pod)
+    pub fn custom_pod<'a>(&self, group: &str, kind: &str, template: Object<'a>) -> Option<Pod<'a>> {
+        template.into_custom_pod(self.templates_of(group, kind).iter().any(|known| known.adds_volumes))
     }
 }

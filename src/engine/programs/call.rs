@@ -1,7 +1,7 @@
 //! Which of the table's programs a container runs, and where it tells them to look.
 
 use super::script::{self, Command, Words};
-use super::{Build, Place, Program, table};
+use super::{Build, Program, table};
 use crate::engine::Sight;
 use crate::engine::view::Container;
 
@@ -23,7 +23,7 @@ pub struct Call<'c> {
     pub is_proved: bool,
     /// Whether its script goes on in another way if it fails.
     pub may_fail: bool,
-    container: &'c Container<'c>,
+    pub(super) container: &'c Container<'c>,
     sight: Option<&'c Sight>,
 }
 
@@ -110,15 +110,6 @@ impl<'c> Call<'c> {
 
     pub fn tag(&self) -> &'c str {
         Image::of(&self.container.image).map_or("", |image| image.tag)
-    }
-
-    /// The path that the Pod gives in the first of these places. Empty where it takes it from elsewhere.
-    pub fn given(&self, places: &[Place]) -> Option<&'c str> {
-        places.iter().find_map(|place| match *place {
-            Place::Flag(flag) => self.arguments.clone().values(flag).last(),
-            Place::Variable(name) => variable(self.container, name),
-            _ => None,
-        })
     }
 }
 

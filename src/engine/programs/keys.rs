@@ -20,6 +20,8 @@ pub struct Key<'k> {
     /// Such as `password file`.
     pub name: &'static str,
     pub demand: Demand,
+    /// A way to do without the file, as advice.
+    pub instead: Option<&'static str>,
     pub mount: &'k Mount<'k>,
     /// Its clean path in the volume: a folder's, or empty, where the names of the files are unknown.
     pub inner: String,
@@ -216,7 +218,16 @@ impl<'k> Search<'_, 'k> {
         let is_known = self.found.iter().any(|key| key.path == path);
         if !is_known && !self.model.listing(volume).lacks(&inner) {
             let (program, name, demand) = (wanted.program.name, wanted.file.name, wanted.file.demand);
-            self.found.push(Key { program, name, demand, mount, inner, path: path.into_owned(), is_proved });
+            self.found.push(Key {
+                program,
+                name,
+                demand,
+                instead: wanted.file.instead,
+                mount,
+                inner,
+                path: path.into_owned(),
+                is_proved,
+            });
         }
     }
 }

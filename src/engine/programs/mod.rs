@@ -5,6 +5,7 @@ mod keys;
 mod row;
 mod script;
 mod table;
+mod writes;
 
 pub(super) use self::call::{Call, calls};
 pub(super) use self::keys::{Key, keys};
@@ -12,5 +13,6 @@ pub use self::row::{
     Build, Changes, Configuration, DataFolder, Demand, Identity, KeyFile, LostAndFound, Operands, Place, Program,
     Switch,
 };
-pub(super) use self::script::{Command, Words, for_each_command};
+pub(super) use self::script::{Words, for_each_command};
 pub use self::table::{all, by_command, loaded_files, variables};
+pub(super) use self::writes::{Changed, changed_files};

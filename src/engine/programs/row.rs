@@ -17,6 +17,8 @@ pub struct Program {
     pub data: Option<DataFolder>,
     pub changes: Option<Changes>,
     pub configuration: Option<Configuration>,
+    /// The flags and settings with which its configuration, and the folders that it writes, may be anywhere.
+    pub reconfiguring_flags: Words,
 }
 
 impl Program {
@@ -29,6 +31,7 @@ impl Program {
         data: None,
         changes: None,
         configuration: None,
+        reconfiguring_flags: &[],
     };
 }
 
@@ -97,6 +100,8 @@ pub struct KeyFile {
     pub name: &'static str,
     pub demand: Demand,
     pub places: &'static [Place],
+    /// A way to do without the file, as advice.
+    pub instead: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

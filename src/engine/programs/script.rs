@@ -38,10 +38,6 @@ impl<'w> Words<'w> {
             }
         })
     }
-
-    pub fn has_flag(mut self, flag: &str) -> bool {
-        self.any(|word| word.starts_with(flag))
-    }
 }
 
 impl<'w> Iterator for Words<'w> {
@@ -72,6 +68,19 @@ pub struct Command<'w> {
 impl<'w> Command<'w> {
     pub fn file_name(&self) -> &'w str {
         file_name(self.program)
+    }
+
+    /// The files to which a script redirects its output.
+    pub fn outputs(self) -> impl Iterator<Item = &'w str> {
+        let is_in_script = matches!(self.arguments, Words::Script(_));
+        let mut words = self.arguments.take_while(move |_| is_in_script);
+        std::iter::from_fn(move || {
+            let word = words.find(|word| word.trim_start_matches(['1', '2']).starts_with('>'))?;
+            match word.trim_start_matches(['1', '2', '>']) {
+                "" => words.next(),
+                attached => Some(unquoted(attached)),
+            }
+        })
     }
 }
 

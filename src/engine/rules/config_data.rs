@@ -11,7 +11,7 @@ use crate::engine::view::{Container, Quoted, Source, Text};
 pub const CHECK: Check = Check::Look(check);
 
 const LARGE: Case = Case::risk("config-data/large");
-const MUTABLE: Case = Case::risk("config-data/mutable");
+const MUTABLE: Case = Case::advice("config-data/mutable");
 const SHELL_NAME: Case = Case::risk("config-data/shell-name");
 const DRIFT: Case = Case::risk("config-data/drift");
 
@@ -64,7 +64,13 @@ fn objects<'p>(model: &Model<'p>, run: &mut Run<'_>) {
         }
         if is_hash_named(name) && !data.immutable {
             let message = format!("{kind} {name:?} has a hash in its name, but can be changed");
-            run.report(MUTABLE, About::name(kind.into()).and(name), pointer(), message, "set immutable: true on it");
+            run.report(
+                MUTABLE,
+                About::name(kind.into()).and(name),
+                pointer(),
+                message,
+                "set immutable: true on it, or in kustomize's generatorOptions",
+            );
         }
     };
     for (_, volume, projection) in model.pod.projections().filter(|(_, volume, _)| volume.mounted) {

@@ -13,8 +13,14 @@ pub const CHECK: Check = Check::Look(check);
 const UNBOUNDED_DISK: Case = Case::advice("empty-dir/unbounded-disk");
 const UNKNOWN_MEDIUM: Case = Case::fault("empty-dir/medium").denied_at_strict();
 const UNBOUNDED_MEMORY: Case = Case::risk("empty-dir/unbounded-memory").denied_at_strict();
-const ABOVE_POD: Case = Case::risk("empty-dir/above-pod-limit").denied_at_strict();
-const ABOVE_WRITERS: Case = Case::risk("empty-dir/above-writers-limit");
+// One code for both, so that a higher limit, which may turn the first into the second, is no new finding.
+const ABOVE_POD: Case = Case::risk("empty-dir/above-limit").denied_at_strict();
+const ABOVE_WRITERS: Case = Case::risk(ABOVE_POD.code);
+const INVALID_SIZE: Case = Case::fault("empty-dir/invalid-size").refused_by_api();
+const TINY_SIZE: Case = Case::fault("empty-dir/tiny-size").denied_at_strict();
+
+/// A block of a disk, or a page of memory.
+const SMALLEST_FILE: f64 = 4096.0;
 
 fn check(model: &Model<'_>, run: &mut Run<'_>) {
     let pod = model.pod;
@@ -27,6 +33,9 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
     for (index, volume) in pod.volumes.indexed() {
         let Content::EmptyDir(dir) = &volume.content else { continue };
         let name = &volume.name;
+        if misspelt_size(run, volume, dir) {
+            continue;
+        }
         match &*dir.medium {
             "Memory" => in_memory(run, volume, dir, *memory_limit, writers_limits[index]),
             "" if run.pass.is_strict && volume.mounted && size_limit(dir).is_none() && !*disk_is_bounded => {
@@ -54,6 +63,23 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             }
         }
     }
+}
+
+/// Reports a `sizeLimit` that is not the size that it looks like, and says whether it did.
+fn misspelt_size(run: &mut Run<'_>, volume: &Volume<'_>, dir: &EmptyDir<'_>) -> bool {
+    let Some(size) = &dir.size_limit else { return false };
+    let (case, wrong) = match size.amount() {
+        None => (INVALID_SIZE, "is not a quantity"),
+        Some(bytes) if bytes < 0.0 => (INVALID_SIZE, "is negative"),
+        // The API server rewrites `1000m` as `1`.
+        Some(bytes) if bytes > 0.0 && size.0.ends_with('m') => (TINY_SIZE, "is in thousandths of a byte"),
+        Some(bytes) if bytes > 0.0 && bytes < SMALLEST_FILE => (TINY_SIZE, "is in bytes, and too few for one file"),
+        Some(_) => return false,
+    };
+    let message = format!("volume {:?}: sizeLimit {:?} {wrong}", volume.name, size.0);
+    let help = "write a number and Ki, Mi or Gi, such as 64Mi";
+    run.report(case, About::name(&volume.name), volume.source_pointer("/sizeLimit"), message, help);
+    true
 }
 
 fn size_limit(dir: &EmptyDir<'_>) -> Option<f64> {
@@ -116,6 +142,6 @@ fn memory_limit(pod: &Pod<'_>) -> Option<f64> {
             peak = peak.max(running + limit);
             running += if container.runs_once() { 0.0 } else { limit };
         }
-        Some(peak).filter(|&peak| peak > 0.0)
+        (peak > 0.0).then_some(peak)
     })
 }

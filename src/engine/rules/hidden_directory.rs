@@ -1,3 +1,5 @@
+mod needed;
+
 use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
 use crate::engine::phases::Check;
@@ -36,8 +38,12 @@ const SYSTEM_FOLDERS: [&str; 22] = [
 
 const HELP: &str = "mount it in a folder of its own, or mount the one file with subPath";
 
+fn is_system(path: &str) -> bool {
+    SYSTEM_FOLDERS.contains(&path)
+}
+
 fn check(model: &Model<'_>, run: &mut Run<'_>) {
-    let is_system = |path: &str| SYSTEM_FOLDERS.contains(&path);
+    model.pod.containers.indices().for_each(|container| needed::check(model, run, container));
     for at in model.pod.mounts().filter(|at| at.volume.projection().is_some() && is_system(&at.mount.path)) {
         let (volume, container) = (&at.volume.name, &at.container.name);
         let message =

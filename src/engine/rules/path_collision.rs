@@ -165,7 +165,7 @@ fn is_file(model: &Model<'_>, mount: &Mount<'_>) -> bool {
         Content::HostPath(host) => {
             matches!(&*host.r#type, "File" | "FileOrCreate" | "Socket" | "CharDevice" | "BlockDevice")
         }
-        Content::EmptyDir(_) | Content::Other(_) => false,
+        Content::EmptyDir(_) | Content::Claim { .. } | Content::Other(_) => false,
     }
 }
 

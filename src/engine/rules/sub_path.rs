@@ -1,17 +1,26 @@
 use super::{config_data, some_quoted};
 use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
+use crate::engine::model::environment::{self, Variable};
+use crate::engine::model::writing::ByVolume;
 use crate::engine::phases::Check;
 use crate::engine::run::Run;
-use crate::engine::view::{Mounting, Source};
+use crate::engine::view::{Mounting, Quoted, Source};
 
 pub const CHECK: Check = Check::Look(check);
 
 const NO_FILE: Case = Case::fault("sub-path/no-file").denied_at_strict();
+const UNSET_VARIABLE: Case = Case::fault("sub-path/unset-variable").denied_at_strict();
 const STALE: Case = Case::risk("sub-path/stale");
 
+/// Bounds the work on an expression of any length.
+const MOST_VARIABLES: usize = 16;
+
 fn check(model: &Model<'_>, run: &mut Run<'_>) {
-    let mut stale: Vec<Mounting<'_>> = Vec::new();
+    for at in model.pod.mounts().filter(|at| at.mount.sub_path_is_expression) {
+        unset_variable(model, run, &at);
+    }
+    let mut stale = Vec::new();
     for at in model.pod.mounts().filter(|at| !at.mount.is_whole() && at.volume.projection().is_some()) {
         if at.mount.inner_path().is_some_and(|inner| model.listing(at.volume_index).lacks(&inner)) {
             let message = format!(
@@ -21,7 +30,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             run.report(
                 NO_FILE,
                 About::mount(&at).and(&at.mount.sub_path),
-                at.pointer(field(&at)),
+                at.pointer(at.mount.sub_path_field()),
                 message,
                 "use a key of the object, or a path from its items",
             );
@@ -30,8 +39,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
         }
     }
     // One warning for each volume, however many files and containers it has.
-    stale.sort_by_key(|at| at.volume_index);
-    for mounts in stale.chunk_by(|a, b| a.volume_index == b.volume_index) {
+    for mounts in ByVolume::new(stale.into_iter()).groups() {
         let at = mounts[0];
         if at.volume.projection().is_some_and(|files| files.sources.iter().all(|source| is_constant(model, source))) {
             continue;
@@ -47,15 +55,46 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
         run.report(
             STALE,
             About::volume(at.volume),
-            at.pointer(field(&at)),
+            at.pointer(at.mount.sub_path_field()),
             message,
-            "mount the volume as a folder, or restart the Pod after each change",
+            "restart the Pod after each change, or mount the whole volume in a new folder and point the program there",
         );
     }
 }
 
-fn field(at: &Mounting<'_>) -> &'static str {
-    if at.mount.sub_path_is_expression { "/subPathExpr" } else { "/subPath" }
+/// The variables that a `subPathExpr` names. `$$` stands for a dollar sign.
+fn variables(expression: &str) -> impl Iterator<Item = &str> {
+    let references = expression.split("$$").flat_map(|part| part.split("$(").skip(1));
+    references.filter_map(|rest| Some(rest.split_once(')')?.0))
+}
+
+/// Whether the kubelet may set it for a Service, as it does `DB_SERVICE_HOST` and `DB_PORT`.
+fn is_service_link(name: &str) -> bool {
+    name.ends_with("_SERVICE_HOST") || name.contains("_PORT")
+}
+
+fn unset_variable(model: &Model<'_>, run: &mut Run<'_>, at: &Mounting<'_>) {
+    let container = at.container;
+    let lack = variables(&at.mount.sub_path).take(MOST_VARIABLES).find_map(|name| {
+        match environment::variable(model, container, name) {
+            Variable::Is("") => Some((name, "is empty")),
+            Variable::Unset if is_service_link(name) => None,
+            Variable::Unset if container.env_from.is_empty() => {
+                Some((name, "is not in its env, and it has no envFrom"))
+            }
+            Variable::Unset => Some((name, "is in neither its env nor its envFrom")),
+            _ => None,
+        }
+    });
+    if let Some((name, state)) = lack {
+        let message = format!(
+            "container {:?} cannot start: variable {:?} of a subPathExpr {state}",
+            container.name,
+            Quoted(name)
+        );
+        let help = "set it in this container's env: those of the image and of other containers do not count";
+        run.report(UNSET_VARIABLE, About::mount(at).and(name), at.pointer("/subPathExpr"), message, help);
+    }
 }
 
 fn is_constant(model: &Model<'_>, source: &Source<'_>) -> bool {

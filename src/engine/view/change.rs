@@ -23,6 +23,8 @@ pub enum Change {
         name: String,
     },
     FsGroup(i64),
+    /// An fsGroup with `fsGroupChangePolicy: OnRootMismatch`.
+    NewDiskGroup(i64),
     Automount(bool),
     RemoveSource {
         volume: VolumeIndex,
@@ -116,7 +118,6 @@ fn append(pointer: String, slots: &mut usize, value: Value) -> Edit {
 
 impl<'a> Editor<'_, 'a> {
     pub fn apply(&mut self, change: Change, edits: &mut Vec<Edit>) {
-        let set = |pointer, value| Edit::Set { pointer, value };
         match change {
             Change::Mode { volume, place, mode } => {
                 match place {
@@ -134,12 +135,12 @@ impl<'a> Editor<'_, 'a> {
                 let source = self.pod.volumes[volume].entry_pointer(source);
                 edits.push(set(format!("{source}/items/{item}/resourceFieldRef/containerName"), name.into()));
             }
-            Change::FsGroup(group) => {
-                edits.push(match self.pod.security {
-                    Some(_) => set("/spec/securityContext/fsGroup".into(), group.into()),
-                    None => set("/spec/securityContext".into(), json!({"fsGroup": group})),
-                });
-                self.pod.security.get_or_insert_with(Security::default).fs_group = Some(group);
+            Change::FsGroup(group) => self.set_fs_group(group, edits),
+            Change::NewDiskGroup(group) => {
+                const POLICY: &str = "OnRootMismatch";
+                self.set_fs_group(group, edits);
+                self.pod.security.get_or_insert_default().fs_group_change_policy = POLICY.into();
+                edits.push(set("/spec/securityContext/fsGroupChangePolicy".into(), POLICY.into()));
             }
             Change::Automount(wanted) => {
                 self.pod.automount = Some(wanted);
@@ -219,6 +220,14 @@ impl<'a> Editor<'_, 'a> {
         self.in_object.then(|| append("/spec/volumes".into(), &mut self.pod.volume_slots, value()))
     }
 
+    fn set_fs_group(&mut self, group: i64, edits: &mut Vec<Edit>) {
+        edits.push(match self.pod.security {
+            Some(_) => set("/spec/securityContext/fsGroup".into(), group.into()),
+            None => set("/spec/securityContext".into(), json!({"fsGroup": group})),
+        });
+        self.pod.security.get_or_insert_with(Security::default).fs_group = Some(group);
+    }
+
     fn projection(&mut self, volume: VolumeIndex) -> Option<&mut Projection<'a>> {
         match &mut self.pod.volumes[volume].content {
             Content::Files(projection) => Some(projection),
@@ -229,4 +238,8 @@ impl<'a> Editor<'_, 'a> {
     fn item(&mut self, volume: VolumeIndex, source: SourceIndex, item: ItemIndex) -> Option<&mut Item<'a>> {
         Some(&mut self.projection(volume)?.sources[source].items[item])
     }
+}
+
+fn set(pointer: String, value: Value) -> Edit {
+    Edit::Set { pointer, value }
 }

@@ -31,7 +31,7 @@ pub struct Container<'a> {
     pub env_from: List<EnvFrom<'a>>,
     #[serde(rename = "volumeMounts")]
     pub mounts: Indexed<MountIndex, Mount<'a>>,
-    pub(super) volume_devices: List<Reference<'a>>,
+    pub volume_devices: List<Reference<'a>>,
     pub security_context: Option<Box<Security<'a>>>,
     resources: Option<Resources<'a>>,
     restart_policy: Text<'a>,
@@ -59,7 +59,9 @@ pub struct Security<'a> {
     pub privileged: Option<bool>,
     pub allow_privilege_escalation: Option<bool>,
     pub capabilities: Option<Capabilities<'a>>,
+    pub read_only_root_filesystem: Option<bool>,
     pub fs_group: Option<i64>,
+    pub fs_group_change_policy: Text<'a>,
     pub supplemental_groups: List<i64>,
     pub supplemental_groups_policy: Text<'a>,
 }
@@ -158,6 +160,10 @@ impl<'a> Container<'a> {
 
     pub fn limits(&self) -> Option<&Limits<'a>> {
         self.resources.as_ref()?.limits.as_deref()
+    }
+
+    pub fn has_read_only_root(&self) -> bool {
+        self.security_context.as_ref().is_some_and(|security| security.read_only_root_filesystem == Some(true))
     }
 
     pub fn is_interactive(&self) -> bool {

@@ -20,6 +20,9 @@ pub struct Mount<'a> {
     /// The `subPath` or `subPathExpr`; empty where the whole volume is mounted.
     pub sub_path: Text<'a>,
     pub sub_path_is_expression: bool,
+    /// Whether it has a `subPath` beside its `subPathExpr`.
+    pub has_both_sub_paths: bool,
+    pub propagation: Propagation,
     /// Whether it has a field that the view does not hold.
     pub has_unknown: bool,
     /// Whether it has `bindMountOptions`, such as `noexec`.
@@ -28,6 +31,16 @@ pub struct Mount<'a> {
     pub volume: Option<VolumeIndex>,
     /// `None` for a mount that Kubernetes has yet to add.
     pub slot: Option<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Propagation {
+    #[default]
+    None,
+    HostToContainer,
+    Bidirectional,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,9 +52,8 @@ struct WrittenMount<'a> {
     sub_path: Text<'a>,
     sub_path_expr: Text<'a>,
     bind_mount_options: List<Text<'a>>,
+    mount_propagation: Option<Propagation>,
     // Known, and of no effect on a volume of files, which holds no mounts of its own.
-    #[serde(rename = "mountPropagation")]
-    _propagation: IgnoredAny,
     #[serde(rename = "recursiveReadOnly")]
     _recursive: IgnoredAny,
 }
@@ -51,6 +63,8 @@ impl<'a> From<Checked<WrittenMount<'a>>> for Mount<'a> {
         let sub_path_is_expression = !written.sub_path_expr.is_empty();
         Self {
             read_only: written.read_only == Some(true),
+            has_both_sub_paths: sub_path_is_expression && !written.sub_path.is_empty(),
+            propagation: written.mount_propagation.unwrap_or_default(),
             sub_path: if sub_path_is_expression { written.sub_path_expr } else { written.sub_path },
             sub_path_is_expression,
             has_unknown,
@@ -75,6 +89,11 @@ impl<'a> Mount<'a> {
         let is_kubelets = self.sub_path.starts_with("..");
         let has_variable = self.sub_path_is_expression && self.sub_path.contains("$(");
         if is_kubelets || has_variable { None } else { Some(path::relative(&self.sub_path)) }
+    }
+
+    /// The field that holds [`Self::sub_path`], as the end of a pointer.
+    pub fn sub_path_field(&self) -> &'static str {
+        if self.sub_path_is_expression { "/subPathExpr" } else { "/subPath" }
     }
 
     pub fn is_whole(&self) -> bool {

@@ -4,7 +4,8 @@ use serde::{Deserialize, Deserializer};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::container::Resources;
-use super::{Container, List, Pairs, Pod, Security, Text, Volume, list};
+use super::workload::{Affinity, ClaimTemplate, Strategy};
+use super::{Container, Copies, List, Pairs, Pod, Quantity, Security, Text, Volume, Workload, list};
 
 /// The kinds that hold a Pod.
 #[derive(
@@ -71,6 +72,7 @@ pub(super) struct Template<'a> {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "metadata")]
 pub(super) struct Metadata<'a> {
+    pub name: Text<'a>,
     owner_references: List<Owner<'a>>,
     pub labels: Option<Pairs<'a>>,
     pub annotations: Option<Pairs<'a>>,
@@ -90,6 +92,11 @@ pub(super) struct Spec<'a> {
     template: Option<Template<'a>>,
     job_template: Option<Template<'a>>,
     volume_claim_templates: List<ClaimTemplate<'a>>,
+    pub replicas: Option<Quantity<'a>>,
+    pub parallelism: Option<Quantity<'a>>,
+    pub strategy: Option<Box<Strategy<'a>>>,
+    pub node_name: Text<'a>,
+    pub affinity: Option<Box<Affinity<'a>>>,
     pub init_containers: List<Container<'a>>,
     pub containers: List<Container<'a>>,
     pub ephemeral_containers: List<Container<'a>>,
@@ -102,12 +109,6 @@ pub(super) struct Spec<'a> {
     pub os: Option<Named<'a>>,
     pub node_selector: Option<Pairs<'a>>,
     pub resources: Option<Resources<'a>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound = "'de: 'a", expecting = "a claim template")]
-struct ClaimTemplate<'a> {
-    metadata: Option<Named<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -132,24 +133,39 @@ impl<'a> Object<'a> {
 
     /// Whether a controller made it.
     pub fn is_controlled(&self) -> bool {
-        self.0
-            .metadata
-            .iter()
-            .flat_map(|metadata| metadata.owner_references.iter())
-            .any(|owner| owner.controller == Some(true))
+        self.controller().is_some()
     }
 
     /// `None` where the object has no Pod spec in the place that its kind keeps one.
     pub fn into_pod(self, kind: Kind) -> Option<Pod<'a>> {
-        let (template, claims) = match kind {
-            Kind::Pod => (self.0, Vec::new()),
-            Kind::CronJob => (self.0.spec?.job_template?.spec?.template?, Vec::new()),
-            _ => {
-                let spec = self.0.spec?;
-                let claims = spec.volume_claim_templates.0.into_iter().filter(|_| kind == Kind::StatefulSet);
-                (spec.template?, claims.filter_map(|claim| Some(claim.metadata?.name)).collect())
-            }
+        let mut workload = Workload {
+            kind: Some(kind),
+            copies: Copies::One,
+            name: self.0.metadata.as_ref().map(|metadata| metadata.name.clone()).unwrap_or_default(),
+            is_member: self.controller().is_some_and(|(_, owner)| owner == Kind::StatefulSet.as_str()),
         };
-        Some(Pod::new(template.metadata.map(|metadata| *metadata), *template.spec?, claims))
+        let spec = match kind {
+            Kind::Pod => return self.0.into_pod(workload, Vec::new()),
+            Kind::CronJob => self.0.spec?.job_template?.spec?,
+            _ => self.0.spec?,
+        };
+        workload.copies = Copies::of(kind, &spec);
+        let templates = if kind == Kind::StatefulSet { spec.volume_claim_templates.0 } else { Vec::new() };
+        spec.template?.into_pod(workload, templates.into_iter().map(Volume::of_claim_template).collect())
+    }
+
+    /// The Pod of a custom resource's template. With `adds_volumes`, a mount without a volume is of an unknown claim.
+    pub(crate) fn into_custom_pod(self, adds_volumes: bool) -> Option<Pod<'a>> {
+        let mut pod = self.0.into_pod(Workload::default(), Vec::new())?;
+        if adds_volumes {
+            pod.add_missing_claims();
+        }
+        Some(pod)
+    }
+}
+
+impl<'a> Template<'a> {
+    fn into_pod(self, workload: Workload<'a>, claims: Vec<Volume<'a>>) -> Option<Pod<'a>> {
+        Some(Pod::new(self.metadata.map(|metadata| *metadata), *self.spec?, workload, claims))
     }
 }

@@ -4,12 +4,16 @@ use std::collections::HashSet;
 
 use super::object::{Metadata, Spec};
 use super::{
-    Container, ContainerIndex, Index, Indexed, Limits, Mount, Pairs, Projection, Role, Security, Slot, Text, Volume,
-    VolumeIndex,
+    ClaimSource, Container, ContainerIndex, Index, Indexed, Limits, Mount, Pairs, Projection, RepeatedKey, Role,
+    Security, Slot, Text, Volume, VolumeIndex, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pod<'a> {
+    /// Only the reader of a file sees these, and sets them.
+    pub repeated_keys: Vec<RepeatedKey>,
+    pub(crate) workload: Workload<'a>,
+    pub(crate) keeps_to_one_node: bool,
     pub(super) has_metadata: bool,
     pub(crate) labels: Pairs<'a>,
     pub(super) annotations: Option<Pairs<'a>>,
@@ -37,7 +41,13 @@ struct Use {
 }
 
 impl<'a> Pod<'a> {
-    pub(super) fn new(metadata: Option<Metadata<'a>>, spec: Spec<'a>, claims: Vec<Text<'a>>) -> Self {
+    pub(super) fn new(
+        metadata: Option<Metadata<'a>>,
+        spec: Spec<'a>,
+        workload: Workload<'a>,
+        claims: Vec<Volume<'a>>,
+    ) -> Self {
+        let keeps_to_one_node = spec.keeps_to_one_node();
         let has_metadata = metadata.is_some();
         let (labels, annotations) = metadata.map(|given| (given.labels, given.annotations)).unwrap_or_default();
         let selected = |key| spec.node_selector.as_ref()?.get(key);
@@ -67,13 +77,16 @@ impl<'a> Pod<'a> {
         volumes.iter_mut().enumerate().for_each(|(slot, volume)| volume.slot = Some(Slot::new(slot)));
         if !claims.is_empty() {
             // A claim template takes the place of a volume with its name.
-            let claimed: HashSet<&str> = claims.iter().map(|name| &**name).collect();
+            let claimed: HashSet<&str> = claims.iter().map(|claim| &*claim.name).collect();
             volumes.retain(|volume| !claimed.contains(&*volume.name));
-            volumes.extend(claims.into_iter().map(Volume::claim));
+            volumes.extend(claims);
         }
 
         let account = [spec.service_account_name, spec.service_account].into_iter().find(|name| !name.is_empty());
         let mut pod = Self {
+            repeated_keys: Vec::new(),
+            workload,
+            keeps_to_one_node,
             has_metadata,
             labels: labels.unwrap_or_default(),
             annotations,
@@ -90,6 +103,17 @@ impl<'a> Pod<'a> {
         };
         pod.link();
         pod
+    }
+
+    /// Gives each mount that names no volume a claim of which nothing is known.
+    pub(super) fn add_missing_claims(&mut self) {
+        let mut seen = HashSet::new();
+        for mount in self.containers.iter().flat_map(|container| &container.mounts) {
+            if mount.volume.is_none() && seen.insert(&*mount.name) {
+                self.volumes.push(Volume::claim(mount.name.clone(), ClaimSource::Unknown));
+            }
+        }
+        self.link();
     }
 
     /// Points each mount at its volume, and marks the volumes in use.
@@ -162,11 +186,14 @@ impl<'a> Pod<'a> {
 
     /// Every mount of a volume that exists.
     pub(crate) fn mounts(&self) -> impl Iterator<Item = Mounting<'_>> {
-        self.containers.indexed().flat_map(move |(container_index, container)| {
-            container.mounts.iter().filter_map(move |mount| {
-                let (volume_index, volume) = (mount.volume?, self.volume_of(mount)?);
-                Some(Mounting { container_index, container, mount, volume_index, volume })
-            })
+        self.containers.indices().flat_map(|container| self.mounts_of(container))
+    }
+
+    pub(crate) fn mounts_of(&self, container_index: ContainerIndex) -> impl Iterator<Item = Mounting<'_>> {
+        let container = &self.containers[container_index];
+        container.mounts.iter().filter_map(move |mount| {
+            let (volume_index, volume) = (mount.volume?, self.volume_of(mount)?);
+            Some(Mounting { container_index, container, mount, volume_index, volume })
         })
     }
 }

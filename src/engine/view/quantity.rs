@@ -25,20 +25,29 @@ impl<'a> From<Written<'a>> for Quantity<'a> {
 }
 
 impl Quantity<'_> {
-    /// The amount, unless it is zero, which Kubernetes takes for no limit, or is not a quantity.
-    pub fn limit(&self) -> Option<f64> {
-        let number = self.0.trim_end_matches(char::is_alphabetic);
-        let scale = match &self.0[number.len()..] {
+    /// `None` where Kubernetes would refuse it.
+    pub fn amount(&self) -> Option<f64> {
+        let text = self.0.trim();
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let power_among = |suffixes: [&'static str; 6]| {
+            suffixes.into_iter().zip(1..).find(|&(known, _)| known == &text[number.len()..])
+        };
+        let scale = match &text[number.len()..] {
             "" => 1.0,
             "m" => 1e-3,
-            suffix => {
-                let (letter, base) = suffix.strip_suffix('i').map_or((suffix, 1000.0), |letter| (letter, 1024.0));
-                let power =
-                    ["k", "M", "G", "T", "P", "E"].iter().position(|known| known.eq_ignore_ascii_case(letter))?;
-                f64::powi(base, power as i32 + 1)
-            }
+            "u" => 1e-6,
+            "n" => 1e-9,
+            _ => match power_among(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
+                Some((_, power)) => f64::powi(1024.0, power),
+                None => f64::powi(1000.0, power_among(["k", "M", "G", "T", "P", "E"])?.1),
+            },
         };
-        Some(number.parse::<f64>().ok()? * scale).filter(|&amount| amount > 0.0)
+        Some(number.parse::<f64>().ok()? * scale)
+    }
+
+    /// The amount, unless it is zero, which Kubernetes takes for no limit.
+    pub fn limit(&self) -> Option<f64> {
+        self.amount().filter(|&amount| amount > 0.0)
     }
 }
 
@@ -56,5 +65,6 @@ mod tests {
         assert_eq!(limit("1E"), Some(1e18));
         assert_eq!(limit("4000m"), Some(4.0));
         assert_eq!([limit("0"), limit("0Gi"), limit(""), limit("64MB"), limit("é")], [None; 5]);
+        assert_eq!([limit("64mi"), limit("1K"), limit("1g")], [None; 3]);
     }
 }

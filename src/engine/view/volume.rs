@@ -2,51 +2,14 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
 use serde::de::value::{Error as NoSuchType, StrDeserializer};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Checked, Projection, Quantity, Slot, SourceIndex, SourceKind, Text};
+use super::workload::ClaimTemplate;
+use super::{Checked, Projection, Quantity, Slot, SourceIndex, SourceKind, Text, VolumeType};
 use crate::engine::Mode;
-
-/// A volume type, by its key in the Pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum VolumeType {
-    ConfigMap,
-    Secret,
-    #[serde(rename = "downwardAPI")]
-    DownwardApi,
-    Projected,
-    EmptyDir,
-    HostPath,
-    PersistentVolumeClaim,
-    Ephemeral,
-    Csi,
-    Nfs,
-    Iscsi,
-    Fc,
-    Image,
-    FlexVolume,
-    AwsElasticBlockStore,
-    AzureDisk,
-    AzureFile,
-    GcePersistentDisk,
-    Cinder,
-    VsphereVolume,
-    PortworxVolume,
-    GitRepo,
-    Cephfs,
-    Rbd,
-    Glusterfs,
-    Flocker,
-    Quobyte,
-    Storageos,
-    #[serde(rename = "scaleIO")]
-    ScaleIo,
-    PhotonPersistentDisk,
-}
+use crate::engine::facts::disk::Claim;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Volume<'a> {
@@ -73,7 +36,35 @@ pub enum Content<'a> {
     Files(Projection<'a>),
     EmptyDir(EmptyDir<'a>),
     HostPath(HostPath<'a>),
+    Claim { source: ClaimSource<'a>, read_only: bool },
     Other(Other),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClaimSource<'a> {
+    Named(Text<'a>),
+    /// An ephemeral volume's or a StatefulSet's, which makes a claim for each Pod.
+    Template(Claim),
+    /// A custom resource's controller supplies it.
+    Unknown,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a", expecting = "a claim")]
+struct WrittenClaim<'a> {
+    claim_name: Text<'a>,
+    read_only: Option<bool>,
+    volume_claim_template: Option<ClaimTemplate<'a>>,
+}
+
+impl<'a> From<WrittenClaim<'a>> for Content<'a> {
+    fn from(written: WrittenClaim<'a>) -> Self {
+        let source = match written.volume_claim_template {
+            Some(template) => ClaimSource::Template(template.into_named_claim().1),
+            None => ClaimSource::Named(written.claim_name),
+        };
+        Self::Claim { source, read_only: written.read_only == Some(true) }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -120,9 +111,26 @@ impl<'a> Volume<'a> {
     }
 
     /// The volume that the StatefulSet controller makes of a claim template.
-    pub(super) fn claim(name: Text<'a>) -> Self {
+    pub(super) fn of_claim_template(template: ClaimTemplate<'a>) -> Self {
+        let (name, claim) = template.into_named_claim();
+        Self::claim(name, ClaimSource::Template(claim))
+    }
+
+    pub(super) fn claim(name: Text<'a>, source: ClaimSource<'a>) -> Self {
         let kind = Some(VolumeType::PersistentVolumeClaim);
-        Self { name, ..Self::new(kind, "persistentVolumeClaim".into(), Content::Other(Other::default())) }
+        Self { name, ..Self::new(kind, "persistentVolumeClaim".into(), Content::Claim { source, read_only: false }) }
+    }
+
+    pub fn claim_source(&self) -> Option<&ClaimSource<'a>> {
+        match &self.content {
+            Content::Claim { source, .. } => Some(source),
+            _ => None,
+        }
+    }
+
+    /// Whether any container has a use for it. If none has, the kubelet never sets it up.
+    pub fn is_used(&self) -> bool {
+        self.mounted || self.attached
     }
 
     pub fn projection(&self) -> Option<&Projection<'a>> {
@@ -141,6 +149,7 @@ impl<'a> Volume<'a> {
     pub fn is_read_only(&self) -> bool {
         match &self.content {
             Content::Files(_) => true,
+            Content::Claim { read_only, .. } => *read_only,
             Content::Other(other) => other.read_only == Some(true) || self.kind == Some(VolumeType::Image),
             Content::EmptyDir(_) | Content::HostPath(_) => false,
         }
@@ -228,6 +237,9 @@ fn read_content<'de, A: MapAccess<'de>>(
         Some(VolumeType::Projected) => Ok(map.next_value::<Option<_>>()?.map(Projection::projected).map(files)),
         Some(VolumeType::EmptyDir) => Ok(map.next_value::<Option<_>>()?.map(empty_dir)),
         Some(VolumeType::HostPath) => Ok(map.next_value::<Option<_>>()?.map(Content::HostPath).map(plain)),
+        Some(VolumeType::PersistentVolumeClaim | VolumeType::Ephemeral) => {
+            Ok(map.next_value::<Option<WrittenClaim<'de>>>()?.map(Content::from).map(plain))
+        }
         Some(_) => Ok(map.next_value::<Option<_>>()?.map(Content::Other).map(plain)),
         None => Ok(map.next_value::<Option<IgnoredAny>>()?.map(|_| plain(Content::Other(Other::default())))),
     }

@@ -11,6 +11,7 @@ pub const ROWS: &[Program] = &[
     Program {
         name: "PostgreSQL",
         commands: &["postgres", "postmaster"],
+        reconfiguring_flags: &["-k", "unix_socket_directories", "config_file", "--config-file"],
         builds: &[Build {
             images: &["postgres", "postgis", "pgvector", "timescaledb"],
             until: Some(18),
@@ -21,6 +22,7 @@ pub const ROWS: &[Program] = &[
         keys: &[KeyFile {
             name: "TLS key",
             demand: Demand::OwnerOnlyOrRootsGroup,
+            instead: None,
             places: &[OwnFlag("ssl_key_file"), OwnFlag("--ssl_key_file"), Flag("--ssl-key-file")],
         }],
         data: Some(DataFolder {
@@ -39,11 +41,13 @@ pub const ROWS: &[Program] = &[
             KeyFile {
                 name: "password file",
                 demand: Demand::OwnerOnly,
+                instead: Some("pass the password in PGPASSWORD, from the Secret"),
                 places: &[Variable("PGPASSFILE"), OwnFlag("passfile"), Home(".pgpass")],
             },
             KeyFile {
                 name: "client key",
                 demand: Demand::OwnerOnlyOrRootsGroup,
+                instead: None,
                 places: &[Variable("PGSSLKEY"), Flag("sslkey"), Home(".postgresql/postgresql.key")],
             },
         ],
@@ -54,6 +58,7 @@ pub const ROWS: &[Program] = &[
     Program {
         name: "MySQL",
         commands: &["mysqld", "mariadbd"],
+        reconfiguring_flags: &["--defaults-file", "--socket", "--tmpdir"],
         builds: &[Build {
             images: &["mysql", "mariadb"],
             writes: &["/var/run/mysqld", "/tmp"],
@@ -73,8 +78,14 @@ pub const ROWS: &[Program] = &[
     Program {
         name: "MongoDB",
         commands: &["mongod", "mongos"],
+        reconfiguring_flags: &["-f", "--config", "--nounixsocket", "--unixSocketPrefix"],
         builds: &[Build { images: &["mongo"], writes: &["/tmp"], data: Some("/data/db"), ..Build::PLAIN }],
-        keys: &[KeyFile { name: "key file", demand: Demand::OwnerOnly, places: &[OwnFlag("--keyFile")] }],
+        keys: &[KeyFile {
+            name: "key file",
+            demand: Demand::OwnerOnly,
+            instead: None,
+            places: &[OwnFlag("--keyFile")],
+        }],
         data: Some(DataFolder {
             places: &[Flag("--dbpath")],
             setting: "--dbpath",
@@ -88,7 +99,12 @@ pub const ROWS: &[Program] = &[
         name: "Erlang",
         commands: &["erl", "rabbitmq-server"],
         builds: &[Build { images: &["rabbitmq"], ..Build::PLAIN }],
-        keys: &[KeyFile { name: "cookie", demand: Demand::OwnerOnly, places: &[Home(".erlang.cookie")] }],
+        keys: &[KeyFile {
+            name: "cookie",
+            demand: Demand::OwnerOnly,
+            instead: None,
+            places: &[Home(".erlang.cookie")],
+        }],
         ..Program::PLAIN
     },
     // redis/redis: sentinelCheckConfigFile in src/sentinel.c.

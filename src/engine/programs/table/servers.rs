@@ -8,6 +8,7 @@ pub const ROWS: &[Program] = &[
     Program {
         name: "nginx",
         commands: &["nginx", "nginx-debug", "openresty"],
+        reconfiguring_flags: &["-c", "-p"],
         builds: &[
             Build { images: &["nginx-unprivileged"], writes: &["/tmp"], ..Build::PLAIN },
             Build { images: &["nginx"], writes: &["/var/cache/nginx", "/var/run"], ..Build::PLAIN },
@@ -42,6 +43,7 @@ pub const ROWS: &[Program] = &[
     Program {
         name: "httpd",
         commands: &["httpd", "apache2"],
+        reconfiguring_flags: &["-f", "-d"],
         builds: &[Build { images: &["httpd"], writes: &["/usr/local/apache2/logs"], ..Build::PLAIN }],
         identity: Identity::Switches(Switch {
             config_flags: &["-f"],

@@ -5,7 +5,7 @@ use crate::engine::programs::{Changes, Demand, Identity, KeyFile, Operands, Plac
 
 /// openssh/openssh-portable: `sshkey_perm_ok` in authfile.c.
 const fn ssh_key(places: &'static [Place]) -> KeyFile {
-    KeyFile { name: "private key", demand: Demand::OwnerOnlyIfOwn, places }
+    KeyFile { name: "private key", demand: Demand::OwnerOnlyIfOwn, places, instead: None }
 }
 
 /// POSIX, and for `sed -i` the manuals of GNU sed and BusyBox.
