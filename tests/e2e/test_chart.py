@@ -8,8 +8,9 @@ import tarfile
 
 import pytest
 
-from lab import ROOT, certs, chart, reports
+from lab import ROOT, certs, chart
 from lab.cluster import manifest
+from lab.custom import custom_kind
 from lab.installed import HOST, POD, SPEC, Release
 from lab.process import eventually
 
@@ -74,10 +75,10 @@ def test_the_options_of_that_upgrade_have_the_rights_that_they_need(release):
     answer = release.api.create(manifest("v1", "Pod", "stale", spec=spec), release.safe)
     assert any(warning.startswith("missing-reference:") for warning in answer.warnings), answer.warnings
 
-    reports.create_definition(release.cluster)
-    release.kubectl("create", "job", "now", "--from=cronjob/volwarden-audit")
-    release.kubectl("wait", "job/now", "--for=condition=Complete", "--timeout=60s")
-    published = release.api.list("Report", release.safe)
+    with custom_kind(release.api, "openreports.io", "Report", "reports", "v1alpha1"):
+        release.kubectl("create", "job", "now", "--from=cronjob/volwarden-audit")
+        release.kubectl("wait", "job/now", "--for=condition=Complete", "--timeout=60s")
+        published = release.api.list("Report", release.safe)
     assert [report["scope"]["name"] for report in published] == ["stale"]
 
 
