@@ -1,0 +1,79 @@
+//! The engine's findings that can make a Pod fail, as causes.
+
+use super::output;
+use crate::diagnose::cause::{Cause, Certainty, Code};
+use crate::diagnose::scene::{Scene, Suspect, is_about};
+use crate::diagnose::spec;
+use crate::engine::explain::MountFiles;
+use crate::engine::{Finding, Severity};
+
+/// How the codes of such findings start, and what each would be as a cause. The first that fits counts.
+const FAILURES: &[(&str, Code)] = &[
+    ("fs-group/cannot-run", Code::CannotRun),
+    ("fs-group/script", Code::CannotRun),
+    ("fs-group/unreadable", Code::CannotRead),
+    ("key-mode", Code::KeyRefused),
+    ("volume-write/root-owned", Code::CannotWrite),
+    ("volume-write/read-only-root", Code::ReadOnlyRoot),
+    ("volume-write/read-only-mount", Code::ReadOnlyMount),
+    ("claim-use/lost-and-found", Code::DataFolder),
+    ("claim-use/not-owner", Code::DataFolder),
+    ("claim-use/twice", Code::MountFailed),
+    ("sub-path/no-file", Code::SubPath),
+    ("sub-path/unset-variable", Code::SubPath),
+    ("hidden-directory", Code::HiddenFiles),
+    ("path-collision/inside-read-only", Code::MountPoint),
+    ("path-collision", Code::HiddenFiles),
+    ("projected-merge/same-path", Code::HiddenFiles),
+    ("projected-merge/hidden", Code::HiddenFiles),
+    ("projected-merge/nested", Code::HiddenFiles),
+    ("volume-type/removed", Code::MountFailed),
+    ("empty-dir/medium", Code::MountFailed),
+];
+
+fn code_of(finding: &Finding) -> Option<Code> {
+    FAILURES.iter().find(|(start, _)| finding.code.starts_with(start)).map(|(_, code)| *code)
+}
+
+fn as_cause(scene: &Scene<'_>, finding: &Finding, certainty: Certainty) -> Option<Cause> {
+    let cause = Cause::new(code_of(finding)?, &finding.message, &*finding.help).at_most(certainty);
+    let volume = spec::volumes(&scene.case.pod).find(|volume| is_about(finding, &volume.name));
+    Some(Cause { volume: volume.map(|volume| volume.name.clone()), ..cause })
+}
+
+/// Those that are about this container, or about a volume that it mounts and no other container.
+fn concerning<'a>(suspect: Suspect<'a>) -> impl Iterator<Item = &'a Finding> {
+    suspect.scene.findings.iter().filter(move |finding| {
+        let names_a_container = suspect.scene.files.iter().any(|container| is_about(finding, &container.name));
+        if names_a_container {
+            is_about(finding, &suspect.spec.name)
+        } else {
+            suspect.mounts().any(|mount| is_about(finding, &mount.volume))
+        }
+    })
+}
+
+/// The finding that foresaw this trouble with this mount. Its advice has been weighed against the whole Pod.
+pub fn matching<'a>(suspect: Suspect<'a>, mount: &MountFiles, code: Code) -> Option<&'a Finding> {
+    concerning(suspect).find(|finding| code_of(finding) == Some(code) && is_about(finding, &mount.volume))
+}
+
+/// For a container that fails and blames no file. One that says something else is believed, but for a sure fault.
+pub fn unconfirmed(suspect: Suspect<'_>) -> Vec<Cause> {
+    let weigh = |finding: &Finding| match finding.severity {
+        Severity::Fault => as_cause(suspect.scene, finding, Certainty::Likely),
+        Severity::Risk if !output::has_spoken(suspect) => as_cause(suspect.scene, finding, Certainty::Possible),
+        Severity::Risk | Severity::Advice => None,
+    };
+    concerning(suspect).filter_map(weigh).collect()
+}
+
+pub fn of_code(scene: &Scene<'_>, code: Code) -> Vec<Cause> {
+    let all = scene.findings.iter().filter_map(|finding| as_cause(scene, finding, Certainty::Likely));
+    all.filter(|cause| cause.code == code).collect()
+}
+
+pub fn risks(scene: &Scene<'_>) -> Vec<Cause> {
+    let grave = scene.findings.iter().filter(|finding| finding.severity >= Severity::Risk);
+    grave.filter_map(|finding| as_cause(scene, finding, Certainty::Possible)).collect()
+}
