@@ -10,7 +10,7 @@ BUILDAH = buildah --storage-driver vfs --root $(CURDIR)/target/buildah
 PACKAGES := buildah busybox-static chromium conntrack containerd containernetworking-plugins docker-registry \
   iproute2 iptables runc
 
-.PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli bench-explain e2e
+.PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli bench-explain bench-images e2e
 .PHONY: release image generate format lint packages
 
 build:
@@ -45,6 +45,9 @@ test-install: .venv/lab
 
 bench-cli: release .venv/lab
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.cli $(ARGS)
+
+bench-images: release .venv/lab
+	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.images $(ARGS)
 
 bench-explain: release .venv/lab
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.explain $(ARGS)
@@ -90,12 +93,13 @@ bench: release benches/floor/Cargo.lock .venv/lab
 	RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --target $(HOST) \
 	  --manifest-path benches/floor/Cargo.toml --target-dir target
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.run target/$(HOST)/release/floor $(ARGS)
+	$(MAKE) bench-images ARGS=
 
 soak: release .venv/lab
 	VOLWARDEN_BINARY=$(STATIC) $(PYTHON) -m benches.soak $(ARGS)
 
 # Needs `cargo install --locked cargo-fuzz`. Sanitizers need nightly Rust, and volwarden has no unsafe code.
-fuzz: fuzz-review fuzz-annotations fuzz-fix
+fuzz: fuzz-review fuzz-annotations fuzz-fix fuzz-layer fuzz-file fuzz-script fuzz-names
 
 fuzz-%: fuzz/Cargo.lock
 	mkdir -p fuzz/corpus/$*

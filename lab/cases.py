@@ -84,7 +84,8 @@ def observe(pod: Json | None) -> set[str]:
     return {name for name, holds in facts.items() if holds}
 
 
-def _words(case: Json, level: str) -> set[str]:
+def expected(case: Json, level: str) -> set[str]:
+    """The words that must hold for a case at a level."""
     return set(case["metadata"]["annotations"].get(f"case/{level}", "").split())
 
 
@@ -117,19 +118,19 @@ class Trial:
 
     def wrong(self) -> dict[str, str]:
         """Wait for the Pods, and tell what went wrong with each case that is not right."""
-        return self._unmet({name: _words(case, self.level) for name, case in self.cases.items()})
+        return self._unmet({name: expected(case, self.level) for name, case in self.cases.items()})
 
     def broken(self) -> dict[str, str]:
         """The same for the cases that work on plain Kubernetes, and do not work here."""
-        return self._unmet({name: _words(case, "ignore") & {"works"} for name, case in self.cases.items()})
+        return self._unmet({name: expected(case, "ignore") & {"works"} for name, case in self.cases.items()})
 
-    def _unmet(self, expected: dict[str, set[str]]) -> dict[str, str]:
-        assert any(expected.values()), "nothing is expected of these cases"
+    def _unmet(self, wanted: dict[str, set[str]]) -> dict[str, str]:
+        assert any(wanted.values()), "nothing is expected of these cases"
         admitted = sum(answer.ok for answer in self.answers.values())
         with contextlib.suppress(TimeoutError):  # A Pod that never settles has not worked, and is scored so.
             eventually(lambda: sum(map(pods.settled, self.pods().values())) == admitted, timeout=pods.PATIENCE)
         found, wrong = self.pods(), {}
-        for name, words in expected.items():
+        for name, words in wanted.items():
             if unmet := words - observe(found.get(name)):
                 answer = self.answers[name]
                 story = pods.story(self.cluster, found[name]) if name in found else answer.message
@@ -153,7 +154,7 @@ def prepared(cluster: Cluster, level: str, file: Path = CASES) -> Iterator[Trial
     for item in _storage(cluster, namespace) + [item for item in objects if item["kind"] not in _WORKLOADS]:
         cluster.api.create(item, namespace).check()
     workloads = {item["metadata"]["name"]: item for item in objects if item["kind"] in _WORKLOADS}
-    cases = {name: item for name, item in workloads.items() if _words(item, level)}
+    cases = {name: item for name, item in workloads.items() if expected(item, level)}
     assert cases, f"{file} has no case for level {level}"
     try:
         yield Trial(cluster, level, namespace, cases)
@@ -175,9 +176,3 @@ def running(
         for trial in trials:
             trial.send()
         yield trials
-
-
-def score(cluster: Cluster, level: str, file: Path = CASES, warm: Callable[[], object] | None = None) -> dict[str, str]:
-    """For each case, what went wrong: an empty text means that the case is right."""
-    with running(cluster, (level, file), warm=warm) as [trial]:
-        return dict.fromkeys(trial.cases, "") | trial.wrong()

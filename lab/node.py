@@ -10,10 +10,11 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from lab import disks, image
+from lab import Json, disks, image
 from lab.cluster import Cluster, control_plane, flags
 from lab.image import Image, Layer
 from lab.process import Daemon, run
@@ -26,17 +27,12 @@ REGISTRY = f"{NODE_ADDRESS}:5000"
 _CTR = "ctr", "--namespace=k8s.io"
 
 
-def import_image(archive: Path) -> None:
-    """Load an image that buildah or docker saved."""
-    run(*_CTR, "images", "import", archive)
-
-
 def load(name: str, built: Image) -> None:
     """Put an image straight on the node, where volwarden cannot read it."""
     with tempfile.NamedTemporaryFile() as archive:
         archive.write(built.archive(name))
         archive.flush()
-        import_image(Path(archive.name))
+        run(*_CTR, "images", "import", archive.name)
 
 
 @functools.cache
@@ -46,6 +42,22 @@ def busybox() -> list[Layer]:
     links = {f"/bin/{applet}": {"link": "busybox"} for applet in sorted(applets)}
     programs = image.files({"/bin/busybox": Path("/bin/busybox"), **links, "/tmp": {"mode": 0o1777}})
     return [programs, image.accounts({"app": [101, 101]})]
+
+
+def _container_id(status: Json) -> str:
+    return str(status["containerID"]).removeprefix("containerd://")
+
+
+def starting_identity(status: Json) -> tuple[int, int, list[int]]:
+    """The user, group and further groups with which the runtime started the container of this status."""
+    user = json.loads(run(*_CTR, "containers", "info", "--spec", _container_id(status)).stdout)["process"]["user"]
+    return user["uid"], user["gid"], user.get("additionalGids", [])
+
+
+def processes(status: Json) -> list[int]:
+    """The ids of that container's processes."""
+    _heading, *rows = run(*_CTR, "tasks", "ps", _container_id(status)).stdout.splitlines()
+    return [int(row.split()[0]) for row in rows]
 
 
 def _write_configuration(folder: Path, registry: Registry) -> None:
@@ -121,8 +133,9 @@ def _components(folder: Path) -> dict[str, dict[str, object]]:
 
 def _remove_containers() -> None:
     """Their cgroups would outlive the sandbox."""
-    if tasks := run(*_CTR, "tasks", "list", "--quiet").stdout.split():
-        run(*_CTR, "tasks", "delete", "--force", *tasks, check=False)
+    with ThreadPoolExecutor(16) as pool:
+        for task in run(*_CTR, "tasks", "list", "--quiet").stdout.split():
+            pool.submit(run, *_CTR, "tasks", "delete", "--force", task)
 
 
 def own_registry() -> AbstractContextManager[Registry]:

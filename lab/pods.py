@@ -1,6 +1,7 @@
 """Creating Pods on the node, and telling how they fared."""
 
 import time
+from collections.abc import Callable
 from http import HTTPStatus
 
 from lab import Json
@@ -9,7 +10,7 @@ from lab.cluster import Cluster
 from lab.process import eventually
 
 # Seconds for a batch of Pods to settle, with their images still to pull.
-PATIENCE = 240
+PATIENCE = 180
 _CLIENT_RETRIES = 10
 
 
@@ -42,12 +43,12 @@ def settled(pod: Json) -> bool:
     return works(pod) or pod["status"]["phase"] == "Failed" or crashed or "CreateContainerConfigError" in reasons
 
 
-def wait(cluster: Cluster, namespace: str) -> dict[str, Json]:
+def wait(cluster: Cluster, namespace: str, until: Callable[[Json], bool] = settled) -> dict[str, Json]:
     """The Pods of a namespace by name, once there are some and all have settled."""
 
     def all_settled() -> dict[str, Json] | None:
         found = cluster.api.list("Pod", namespace)
-        waiting = [pod["metadata"]["name"] for pod in found if not settled(pod)]
+        waiting = [pod["metadata"]["name"] for pod in found if not until(pod)]
         assert not waiting, f"still waiting for {waiting}"
         return {pod["metadata"]["name"]: pod for pod in found}
 

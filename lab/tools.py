@@ -38,6 +38,7 @@ _PACKAGES = {
     "socat": ("socat", "1.8.1.3"),
     "wrk": ("wrk", "4.2.0"),
     "shellcheck": ("shellcheck", "0.11.0"),
+    "zstd": ("zstd", "1.5.7"),
 }
 
 

@@ -18,9 +18,8 @@ IMAGES = Path(__file__).with_name("images.yaml")
 CASES = Path(__file__).with_name("cases.yaml")
 
 
-def _recipes(file: Path) -> dict[str, Json]:
-    recipes: dict[str, Json] = yaml.safe_load(file.read_text())
-    return recipes
+def recipes(file: Path = IMAGES) -> dict[str, Json]:
+    return dict(yaml.safe_load(file.read_text()))
 
 
 def _package_lists(recipe: Json) -> list[debian.Packages]:
@@ -47,20 +46,16 @@ def _assemble(recipe: Json) -> Image:
     return Image(layers, str(recipe.get("user", "")), **start)
 
 
-def images(file: Path = IMAGES) -> dict[str, Image]:
-    return {name: _assemble(recipe) for name, recipe in _recipes(file).items()}
-
-
 def push(registry: Registry, file: Path = IMAGES) -> None:
-    for name, assembled in images(file).items():
-        registry.push(name, assembled)
+    for name, recipe in recipes(file).items():
+        registry.push(name, _assemble(recipe))
 
 
 def fetch() -> None:
     """Get all that the images need, ahead of going where there is no network."""
     files = [IMAGES, *ROOT.glob("tests/**/*.images.yaml")]
-    recipes = [recipe for file in files for recipe in _recipes(file).values()]
-    debian.build(packages for recipe in recipes for packages in _package_lists(recipe))
-    for recipe in recipes:
+    every = [recipe for file in files for recipe in recipes(file).values()]
+    debian.build(packages for recipe in every for packages in _package_lists(recipe))
+    for recipe in every:
         for program in recipe.get("programs", []):
             tool(program)

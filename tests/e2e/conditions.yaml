@@ -123,7 +123,7 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: known-image
-  annotations: {case/safe: works closed tokenless, case/strict: works closed tokenless}
+  annotations: {case/safe: works closed, case/strict: works closed tokenless}
 spec:
   restartPolicy: Never
   containers:
