@@ -7,10 +7,11 @@ import random
 import select
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from benches import peers, work
+from benches import catalog, peers, work
 from lab import Json, reviews, webhook
 from lab.api import Api
 from lab.cluster import Cluster
@@ -18,30 +19,49 @@ from lab.process import Argument, eventually
 
 # Each has the namespace of its name, volwarden that of its level. They take turns, so that all meet the same noise.
 CONTENDERS = "safe", "floor", "cel"
-# The floor with volwarden's own patch for the Envoy Pod: the API server takes longer to apply five changes than two.
+# The floor with volwarden's own answer: the API server takes time over each change and each warning.
 ECHO = "echo"
 
 
+@dataclass(frozen=True)
+class Group:
+    """Pods, and the client that creates them. Only a single Pod has one answer that a floor can repeat."""
+
+    pods: Sequence[Json]
+    client: Api
+
+
 def added_microseconds(
-    cluster: Cluster, floor_program: Path, groups: dict[str, list[Json]], creations: int
+    cluster: Cluster, floor_program: Path, groups: dict[str, Group], creations: int
 ) -> dict[str, dict[str, float]]:
     """For each group of Pods, each contender's median addition, and under "none" the time without any."""
     for name in "none", *CONTENDERS, ECHO:
         cluster.namespace("safe" if name == "safe" else "ignore", name)
     peers.install_cel(cluster, "cel")
-    with webhook.volwarden(cluster) as server, contextlib.ExitStack() as stack:
-        patch = reviews.ask(server, "/mutate/safe", reviews.example())["patch"]
-        floors: dict[str, list[Argument]] = {"floor": [], ECHO: ["env", f"FLOOR_PATCH={patch}"]}
-        for name, prefix in floors.items():
-            floor = stack.enter_context(peers.floor([*prefix, floor_program], server.folder))
-            rule = {"apiGroups": [""], "resources": ["pods"]}
-            stack.enter_context(webhook.register(cluster, work.configuration(name, floor.url, server.authority, rule)))
-        for name in *CONTENDERS, ECHO:
+    with webhook.volwarden(cluster, catalog.FORCED) as server, _floor(cluster, server, "floor", [floor_program]):
+        for name in CONTENDERS:
             _await_patches(cluster, name)
-        return {
-            name: _measure(cluster, [*CONTENDERS, ECHO] if pods == [work.envoy_pod()] else CONTENDERS, pods, creations)
-            for name, pods in groups.items()
-        }
+
+        def measure(group: Group) -> dict[str, float]:
+            if len(group.pods) > 1:
+                return _measure(cluster, CONTENDERS, group, creations)
+            [review] = work.record(cluster, group.pods, group.client)
+            answer = reviews.ask(server, "/mutate/safe", review)
+            del answer["uid"]
+            with _floor(cluster, server, ECHO, ["env", f"FLOOR_ANSWER={json.dumps(answer)}", floor_program]):
+                return _measure(cluster, [*CONTENDERS, ECHO], group, creations)
+
+        return {name: measure(group) for name, group in groups.items()}
+
+
+@contextlib.contextmanager
+def _floor(cluster: Cluster, beside: webhook.Server, name: str, program: list[Argument]) -> Iterator[None]:
+    rule = {"apiGroups": [""], "resources": ["pods"]}
+    with (
+        peers.floor(program, beside.folder) as floor,
+        webhook.register(cluster, work.configuration(name, floor.url, beside.authority, rule)),
+    ):
+        yield
 
 
 def _await_patches(cluster: Cluster, namespace: str) -> None:
@@ -52,9 +72,9 @@ def _await_patches(cluster: Cluster, namespace: str) -> None:
     eventually(patched, f"{namespace} to patch a Pod")
 
 
-def _measure(cluster: Cluster, contenders: Sequence[str], pods: Sequence[Json], creations: int) -> dict[str, float]:
+def _measure(cluster: Cluster, contenders: Sequence[str], group: Group, creations: int) -> dict[str, float]:
     names = ["none", *contenders]
-    accepted = [pod for pod in pods if all(work.submit(cluster, name, pod) for name in names)]
+    accepted = [pod for pod in group.pods if all(work.submit(cluster, name, pod, group.client) for name in names)]
     bodies = [json.dumps(pod).encode() for pod in accepted]
     times: dict[str, list[float]] = {name: [] for name in names}
     shuffle = random.Random(0).shuffle
@@ -62,7 +82,7 @@ def _measure(cluster: Cluster, contenders: Sequence[str], pods: Sequence[Json], 
     for turn in range(creations):
         shuffle(names)
         for name in names:
-            times[name].append(_create(cluster.api, connection, name, bodies[turn % len(bodies)]))
+            times[name].append(_create(group.client, connection, name, bodies[turn % len(bodies)]))
     connection.close()
     plain = times["none"]
     added = {name: statistics.median(a - b for a, b in zip(times[name], plain, strict=True)) for name in contenders}

@@ -35,10 +35,22 @@ class Sample:
     """The server's processor time for each review."""
 
 
-def measure(target: Target, reviews: Path, seconds: int, connections: int = CONNECTIONS, expect: str = "") -> Sample:
-    """Post the file's lines over HTTP/1.1 with wrk. A lost or failed answer is an error."""
+def measure(
+    target: Target, reviews: Path, seconds: int, connections: int = CONNECTIONS, expect: str = "", paced: bool = False
+) -> Sample:
+    """Post the file's lines over HTTP/1.1 with wrk. A lost or failed answer is an error.
+
+    With `paced`, each connection rests for a millisecond between calls, which leaves the server time for other work.
+    """
     options = "--threads=1", f"--connections={connections}", f"--duration={seconds}s", "--timeout=10s"
-    script = f"--script={SCRIPT}", target.url, "--", str(reviews), *([expect] if expect else [])
+    script = (
+        f"--script={SCRIPT}",
+        target.url,
+        "--",
+        str(reviews),
+        "paced" if paced else "flat-out",
+        *([expect] if expect else []),
+    )
     before = cpu_seconds(target.daemon)
     output = run("taskset", "--cpu-list", str(LOAD_CORE), tool("wrk"), *options, *script, timeout=seconds + 60).stdout
     used = cpu_seconds(target.daemon) - before

@@ -5,10 +5,12 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from benches import scale, throughput
+from benches import reading, scale, throughput
+from benches.load import Sample
 from benches.throughput import Row
 
 SAFE = "/mutate/safe"
+RATIO, MEMORY = "{:.2f}", "{:.1f} MB"
 COLOURS = {"floor": "#9aa5b1", "volwarden": "#1f6feb", "OPA": "#d9822b"}
 
 
@@ -18,6 +20,7 @@ class Results:
     rows: list[Row]
     peak_mb: dict[str, float]
     added: dict[str, dict[str, float]]
+    images: reading.Result
     at_scale: scale.Result
     growth: dict[str, list[float]]
 
@@ -26,52 +29,83 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
 
 
-def _spread(values: Sequence[float], form: str) -> str:
-    """The first value, which is the Envoy Pod's at `safe`, and the range over all the work."""
-    return f"{form.format(values[0])} (all: {form.format(min(values))} to {form.format(max(values))})"
+@dataclass(frozen=True)
+class Goal:
+    """The first of `values` is the Envoy Pod's, and the worst decides."""
+
+    name: str
+    values: Sequence[float]
+    form: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def cells(self) -> list[str]:
+        first, least, most = (self.form.format(value) for value in (self.values[0], min(self.values), max(self.values)))
+        measured = first if least == most else f"{first} (all: {least} to {most})"
+        if self.at_least is not None:
+            goal, is_met = f"{self.form.format(self.at_least)} or more", min(self.values) >= self.at_least
+        else:
+            assert self.at_most is not None
+            goal, is_met = f"{self.form.format(self.at_most)} or less", max(self.values) <= self.at_most
+        return [self.name, measured, goal, "yes" if is_met else "**no**"]
+
+
+def _speed_goals(rows: Sequence[Row]) -> list[Goal]:
+    forced = [(ours, row) for row in rows for ours in row.volwarden.values()]
+    warm = [(row.with_images, row) for row in rows if row.with_images]
+    goals = []
+    for name, pairs in ("Reviews a core", forced), ("The same with images known", warm):
+        goals += [
+            Goal(f"{name}, against OPA", [row.opa.cpu_us / ours.cpu_us for ours, row in pairs], "{:.1f}x", at_least=15),
+            Goal(
+                f"{name}, against the floor",
+                [row.floor.cpu_us / ours.cpu_us for ours, row in pairs],
+                RATIO,
+                at_least=2 / 3,
+            ),
+        ]
+    p99 = [ours.p99_ms / row.opa.p99_ms for ours, row in forced]
+    return [*goals, Goal("p99 at 16 connections, against OPA", p99, RATIO, at_most=0.2)]
 
 
 def _goals(results: Results) -> str:
-    pairs = [(ours, row) for row in results.rows for ours in row.volwarden.values()]
-    over_opa = [row.opa.cpu_us / ours.cpu_us for ours, row in pairs]
-    of_floor = [row.floor.cpu_us / ours.cpu_us for ours, row in pairs]
-    p99 = [ours.p99_ms / row.opa.p99_ms for ours, row in pairs]
     of_cel = [added["safe"] / added["cel"] for added in results.added.values()]
-    over_floor = [added["safe"] / added["floor"] for added in results.added.values()]
-    [over_echo] = [added["safe"] / added["echo"] for added in results.added.values() if "echo" in added]
-    peak, large = results.peak_mb, results.at_scale
-    kept = large.small.cpu_us / large.large.cpu_us
-    step = max(after / before for costs in results.growth.values() for before, after in itertools.pairwise(costs))
-    others = f"floor {peak['floor']:.1f}, OPA {peak['opa']:.1f}"
+    of_echo = [added["safe"] / added["echo"] for added in results.added.values() if "echo" in added]
+    images, large = results.images, results.at_scale
+    steps = {
+        name: max(after / before for before, after in itertools.pairwise(costs))
+        for name, costs in results.growth.items()
+    }
     goals = [
-        ("Reviews a core, against OPA", _spread(over_opa, "{:.1f}x"), "10x", min(over_opa) >= 10),
-        ("Reviews a core, against the floor", _spread(of_floor, "{:.2f}"), "0.50", min(of_floor) >= 0.5),
-        ("Time added to a Pod's creation, against CEL", _spread(of_cel, "{:.2f}"), "0.67", max(of_cel) <= 2 / 3),
-        (
-            "Time added, against the floor with a small patch",
-            _spread(over_floor, "{:.2f}"),
-            "1.20",
-            max(over_floor) <= 1.2,
+        *_speed_goals(results.rows),
+        Goal("Time added to a Pod's creation, against CEL", of_cel, RATIO, at_most=2 / 3),
+        Goal("Time added, against the floor with the same answer", of_echo, RATIO, at_most=1.08),
+        Goal("Peak memory, reading no images", [results.peak_mb["volwarden"]], MEMORY, at_most=15),
+        Goal(f"Memory with {images.images:,} images known", [images.known_mb], MEMORY, at_most=64),
+        Goal(f"Peak memory, then reading one of {images.megabytes:,} MB", [images.peak_mb], MEMORY, at_most=64),
+        Goal("p99 during that reading, against before", [images.reading_p99_ms / images.idle_p99_ms], RATIO, at_most=2),
+        Goal(
+            "Large cluster: speed, against a small one", [large.small.cpu_us / large.large.cpu_us], RATIO, at_least=0.9
         ),
-        ("Time added, against the floor with the same patch", f"{over_echo:.2f}", "1.20", over_echo <= 1.2),
-        ("p99 at 16 connections, against OPA", _spread(p99, "{:.3f}"), "0.200", max(p99) <= 0.2),
-        ("Peak memory under that load", f"{peak['volwarden']:.1f} MB ({others})", "20 MB", peak["volwarden"] <= 20),
-        ("Large cluster: speed, against a small one", f"{kept:.2f}", "0.90", kept >= 0.9),
-        ("Large cluster: peak memory, with a relist", f"{large.peak_mb:.1f} MB", "256 MiB", large.peak_mb <= 268),
-        ("Large cluster: start to ready", f"{large.ready_seconds:.1f} s", "10 s", large.ready_seconds <= 10),
-        ("A Pod ten times the size: the worst step", f"{step:.1f}x the time", "about 10x (15x at most)", step <= 15),
+        Goal("Large cluster: peak memory, with a relist", [large.peak_mb], MEMORY, at_most=64),
+        Goal("Large cluster: start to ready", [large.ready_seconds], "{:.1f} s", at_most=10),
+        *(Goal(f"Ten times the {name}: the worst step", [step], "{:.1f}x", at_most=12) for name, step in steps.items()),
     ]
-    return _table(["", "Measured", "Goal", "Met"], ([*cells, "yes" if met else "**no**"] for *cells, met in goals))
+    return _table(["", "Measured", "Goal", "Met"], (goal.cells() for goal in goals))
 
 
 def _throughput(rows: Sequence[Row]) -> str:
     """A column for each set of reviews."""
-    servers = {f"volwarden `{path}`": [row.volwarden[path] for row in rows] for path in throughput.PATHS}
-    servers |= {"floor": [row.floor for row in rows], "OPA": [row.opa for row in rows]}
-    cells = (
-        [name, *(f"{s.cpu_us:.1f} µs, {s.per_second:,.0f}/s, {s.p99_ms:.2f} ms" for s in samples)]
-        for name, samples in servers.items()
-    )
+
+    def cell(sample: Sample | None) -> str:
+        return f"{sample.cpu_us:.1f} µs, {sample.per_second:,.0f}/s, {sample.p99_ms:.2f} ms" if sample else ""
+
+    cells = [[f"volwarden `{path}`", *(cell(row.volwarden[path]) for row in rows)] for path in rows[0].volwarden]
+    cells += [
+        [f"volwarden `{SAFE}`, with images known", *(cell(row.with_images) for row in rows)],
+        ["floor", *(cell(row.floor) for row in rows)],
+        ["OPA", *(cell(row.opa) for row in rows)],
+    ]
     return _table(["", *(row.work for row in rows)], cells)
 
 
@@ -80,7 +114,7 @@ def markdown(results: Results) -> str:
         "none": "With no admission",
         "safe": "volwarden adds",
         "floor": "The floor adds",
-        "echo": "With volwarden's patch, it adds",
+        "echo": "With volwarden's answer, it adds",
         "cel": "CEL adds",
     }
     added = (
@@ -94,6 +128,7 @@ def markdown(results: Results) -> str:
         "### On one core",
         "Each cell gives the server's processor time for a review, the reviews a second, and the p99 latency.",
         _throughput(results.rows),
+        f"Peak memory: the floor {results.peak_mb['floor']:.1f} MB, and OPA {results.peak_mb['opa']:.1f} MB.",
         "### Through the API server",
         _table(["", *columns.values()], added),
         "### As the Pod grows",

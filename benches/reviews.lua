@@ -1,5 +1,5 @@
 -- For wrk: posts the lines of a file in turn, and prints the result as JSON.
--- With a second argument, an answer that lacks that text counts as wrong.
+-- The second argument is "paced" or "flat-out". With a third, an answer that lacks that text counts as wrong.
 
 local requests, sent, expected = {}, 0, nil
 local threads = {}
@@ -13,10 +13,17 @@ function init(args)
   for body in io.lines(args[1]) do
     table.insert(requests, wrk.format("POST", nil, { ["Content-Type"] = "application/json" }, body))
   end
-  expected = args[2]
+  if args[2] ~= "paced" then
+    delay = nil
+  end
+  expected = args[3]
   if not expected then
     response = nil -- wrk is faster when it need not keep the answers.
   end
+end
+
+function delay()
+  return 1
 end
 
 function request()

@@ -1,12 +1,13 @@
-"""Steady mixed load, with the cluster changing underneath. Fails on a lost answer or on growing memory."""
+"""Steady mixed load, with the cluster changing and images being read. Fails on a lost answer or on growing memory."""
 
 import argparse
 import json
+import secrets
 import statistics
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from benches import load, throughput
+from benches import catalog, load, throughput
 from lab import reviews, usage, webhook
 from lab.cluster import Cluster, control_plane, manifest
 
@@ -30,6 +31,13 @@ def churn(cluster: Cluster, stop: threading.Event) -> int:
     return count
 
 
+def release(shop: catalog.Catalog, server: webhook.Server, stop: threading.Event) -> None:
+    """Push new images and have each reviewed, for as long as the turn lasts."""
+    while not stop.wait(1):
+        tag = secrets.token_hex(4)
+        reviews.ask(server, "/mutate/safe", shop.push_app(tag, catalog.large_layer(tag, 2)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=10)
@@ -38,7 +46,12 @@ def main() -> None:
     example = reviews.EXAMPLE.read_bytes().strip()
     expect = f'"uid":"{json.loads(example)["request"]["uid"]}"'
     large = [reviews.grown("volumes", 1000), reviews.grown("containers", 100), reviews.grown("kilobytes", 1000)]
-    with control_plane() as cluster, webhook.serve(cluster) as server, ThreadPoolExecutor(1) as pool:
+    with (
+        control_plane() as cluster,
+        catalog.serve() as shop,
+        webhook.serve(cluster, shop.policy, arguments=shop.arguments) as server,
+        ThreadPoolExecutor(2) as pool,
+    ):
         file = server.folder / "reviews"
         file.write_bytes(b"\n".join([example] * 2000 + large))
         answers, changes, sizes = 0, 0, []
@@ -47,11 +60,13 @@ def main() -> None:
             stop = threading.Event()
             restart = turn % TURNS_BETWEEN_RESTARTS == 0
             beside = pool.submit(restart_api_server, cluster) if restart else pool.submit(churn, cluster, stop)
+            releases = pool.submit(release, shop, server, stop)
             try:
                 answers += load.measure(target, file, TURN_SECONDS, expect=expect).answers
             finally:
                 stop.set()
             changes += beside.result()
+            releases.result()
             sizes.append(usage.memory_mb(server.daemon, "VmRSS"))
             if turn % 12 == 0:
                 print(f"{turn // 12} min: {answers:,} answers, {statistics.median(sizes[-12:]):.1f} MB", flush=True)
@@ -59,6 +74,9 @@ def main() -> None:
         # The first quarter is the warm-up.
         early, late = statistics.median(sizes[turns // 4 : turns // 2]), statistics.median(sizes[-turns // 4 :])
         print(f"{answers:,} answers and none lost, while {changes:,} accounts and bindings came and went")
+        read = sum(usage.metric(server, "image_readings_total", result="known"))
+        print(f"{read:,.0f} images were read")
+        assert read > turns and not any(usage.metric(server, "images", state="unreadable")), "an image was not read"
         print(f"Memory: {early:.1f} MB early, {late:.1f} MB late, {usage.memory_mb(server.daemon):.1f} MB at its peak")
         assert not any(usage.metric(server, "panics_total")), "a review panicked"
         assert late - early <= ALLOWED_GROWTH_MB, "memory grew"

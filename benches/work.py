@@ -2,12 +2,13 @@
 
 import base64
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
 from lab import ROOT, Json, certs, reviews, stub, webhook
+from lab.api import Api
 from lab.cluster import Cluster, manifest
 from lab.workloads import WORKLOADS, pod_of
 
@@ -19,6 +20,21 @@ def envoy_deployment() -> Json:
 
 def envoy_pod() -> Json:
     return pod_of(envoy_deployment(), "pod")
+
+
+def controlled_pod() -> Json:
+    """The Envoy Pod as its ReplicaSet makes it."""
+    pod, owners = envoy_pod(), reviews.example()["request"]["object"]["metadata"]["ownerReferences"]
+    pod["metadata"]["ownerReferences"] = owners
+    return pod
+
+
+def controller(cluster: Cluster) -> Api:
+    """A client that is the ReplicaSet controller."""
+    cluster.api.create(manifest("v1", "ServiceAccount", "replicaset-controller"), "kube-system")
+    path = cluster.api.path("ServiceAccount", "replicaset-controller/token", "kube-system")
+    token = cluster.api.request("POST", path, {"spec": {}}).check()["status"]["token"]
+    return Api(cluster.api.port, cluster.api.tls, (("Authorization", f"Bearer {token}"),))
 
 
 def clean_pod() -> Json:
@@ -57,17 +73,15 @@ def only_namespace(name: str) -> Json:
     return {"matchLabels": {"kubernetes.io/metadata.name": name}}
 
 
-def submit(cluster: Cluster, namespace: str, item: Json) -> bool:
+def submit(cluster: Cluster, namespace: str, item: Json, client: Api) -> bool:
     """Whether the API server would create the object there, once its ServiceAccount exists."""
     if account := pod_of(item, "pod")["spec"].get("serviceAccountName"):
         cluster.api.create(manifest("v1", "ServiceAccount", account), namespace)
-    return cluster.api.create(
-        {**item, "metadata": {**item["metadata"], "namespace": namespace}}, namespace, dry_run=True
-    ).ok
+    return client.create({**item, "metadata": {**item["metadata"], "namespace": namespace}}, namespace, dry_run=True).ok
 
 
-def record(cluster: Cluster, groups: Mapping[str, Sequence[Json]]) -> dict[str, list[bytes]]:
-    """For each group, the API server's reviews of the objects that it accepts."""
+def record(cluster: Cluster, items: Sequence[Json], client: Api) -> list[bytes]:
+    """The API server's reviews of the objects that it accepts."""
     requests: list[Json] = []
 
     def keep(_: str, request: Json) -> Json:
@@ -77,7 +91,7 @@ def record(cluster: Cluster, groups: Mapping[str, Sequence[Json]]) -> dict[str, 
     def last() -> bytes:
         return reviews.encode({**reviews.example(), "request": requests[-1]})
 
-    name = cluster.namespace(name="recorded")
+    name = cluster.namespace()
     rule = {"apiGroups": ["", "apps", "batch"], "resources": [f"{kind.lower()}s" for kind in ("Pod", *WORKLOADS)]}
     with stub.serve(keep) as (url, authority), webhook.register(cluster, configuration(name, url, authority, rule)):
-        return {group: [last() for item in items if submit(cluster, name, item)] for group, items in groups.items()}
+        return [last() for item in items if submit(cluster, name, item, client)]

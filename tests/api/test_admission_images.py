@@ -96,7 +96,9 @@ def test_while_an_image_is_read_safe_goes_on_and_strict_has_the_client_retry(clu
 def test_validate_asks_for_no_image_and_a_workload_starts_the_reading(cluster, api, namespace, registry, binary):
     item = pod(registry.push("early:1", app()))
     template = {"metadata": {"labels": {"app": "a"}}, "spec": item["spec"]}
-    deployment = manifest("apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template})
+    deployment = manifest(
+        "apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template}
+    )
     with reading(cluster, registry.address, registry.ca, wait="0s") as server:
         for kind, judged in ({"kind": "Pod"}, item), ({"group": "apps", "kind": "Deployment"}, deployment):
             request = {"uid": "1", "kind": kind, "operation": "CREATE", "namespace": "default", "object": judged}

@@ -1,6 +1,6 @@
 //! The least that a webhook on axum and rustls can cost: it reads the uid, and sends a patch that fits any Pod.
 //!
-//! Usage: floor ADDRESS CERTIFICATE KEY. $FLOOR_PATCH gives another patch, in base64.
+//! Usage: floor ADDRESS CERTIFICATE KEY. $FLOOR_ANSWER gives another response: a JSON map, without the uid.
 
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ use hyper_util::service::TowerToHyperService;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::Deserialize;
+use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
@@ -39,9 +40,10 @@ struct Request<'a> {
     uid: &'a str,
 }
 
-fn answer(body: &[u8], patch: &str) -> Result<impl IntoResponse + use<>, StatusCode> {
+/// `fields` are those of the response, without the braces around them.
+fn answer(body: &[u8], fields: &str) -> Result<impl IntoResponse + use<>, StatusCode> {
     let uid = serde_json::from_slice::<Review>(body).map_err(|_| StatusCode::BAD_REQUEST)?.request.uid;
-    let response = format!(r#"{{"uid":"{uid}","allowed":true,"patchType":"JSONPatch","patch":"{patch}"}}"#);
+    let response = format!(r#"{{"uid":"{uid}",{fields}}}"#);
     let review = format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{response}}}"#);
     Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], review))
 }
@@ -57,8 +59,13 @@ async fn main() -> anyhow::Result<()> {
         .with_no_client_auth()
         .with_single_cert(vec![CertificateDer::from_pem_file(certificate)?], PrivateKeyDer::from_pem_file(key)?)?;
     let tls = TlsAcceptor::from(Arc::new(config));
-    let patch: &str = std::env::var("FLOOR_PATCH").unwrap_or_else(|_| BASE64_STANDARD.encode(PATCH)).leak();
-    let router = Router::new().route("/", post(async move |body: Bytes| answer(&body, patch))).with_state(());
+    let response = match std::env::var("FLOOR_ANSWER") {
+        Ok(given) => serde_json::from_str(&given)?,
+        Err(_) => json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(PATCH)}),
+    };
+    let response: &str = response.to_string().leak();
+    let fields = &response[1..response.len() - 1];
+    let router = Router::new().route("/", post(async move |body: Bytes| answer(&body, fields))).with_state(());
 
     let listener = TcpListener::bind(address).await?;
     loop {

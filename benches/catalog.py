@@ -1,0 +1,98 @@
+"""The policies that volwarden is measured with, and the images that it reads."""
+
+import contextlib
+import hashlib
+import struct
+import tarfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import Json, image, registry, reviews, usage
+from lab.image import Image, Layer
+from lab.process import eventually, free_port
+from lab.registry import Registry
+from lab.tools import tool
+from lab.webhook import Server
+
+# The peers make these three fixes without asking whether they are harmless.
+FORCED: Json = {"rules": dict.fromkeys(("secret-mode", "fs-group", "token-automount"), "force")}
+
+_PROGRAM = Path("/bin/sleep")
+_START = '#!/bin/sh\nset -e\nif [ "$(id -u)" = 0 ]; then\n  exec su-exec envoy "$@"\nfi\nexec "$@"\n'
+# As many entries as a slim Debian has.
+_SYSTEM = {f"/usr/share/package-{number // 50}/file-{number}": "text\n" for number in range(5000)}
+_BASE = [image.files({**_SYSTEM, "/bin/sh": Path("/bin/sh").resolve()}), image.accounts({"envoy": [101, 101]})]
+_MEGABYTE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A registry that mirrors the Envoy Pod's images, so that its reviews stay the same."""
+
+    registry: Registry
+
+    @property
+    def policy(self) -> Json:
+        mirrors = {"shop.example": f"{self.registry.address}/shop", "docker.io": f"{self.registry.address}/hub"}
+        return {**FORCED, "images": {"registries": ["shop.example", "docker.io/envoyproxy"], "mirrors": mirrors}}
+
+    @property
+    def arguments(self) -> list[str]:
+        return [f"--registry-ca={self.registry.ca}"]
+
+    def push_app(self, tag: str, *layers: Layer) -> bytes:
+        """Push an image with a layer of its own. Returns the review of an Envoy Pod whose app has that image."""
+        own = image.files({"/app/web": _PROGRAM, **{f"/app/{tag}/page-{number}": tag for number in range(50)}})
+        self.registry.push(f"shop/web:{tag}", Image([*_BASE, *layers, own], user="1000", entrypoint=["/app/web"]))
+        review = reviews.example()
+        review["request"]["object"]["spec"]["containers"][0]["image"] = f"shop.example/web:{tag}"
+        return reviews.encode(review)
+
+    def warm(self, server: Server) -> None:
+        def knows_both() -> bool:
+            reviews.ask(server, "/mutate/safe", reviews.example())
+            return sum(usage.metric(server, "images", state="known")) >= 2
+
+        eventually(knows_both, "the Envoy Pod's images to be read")
+
+
+@contextlib.contextmanager
+def serve() -> Iterator[Catalog]:
+    with registry.distribution(f"127.0.0.1:{free_port()}") as real:
+        own = image.files({"/start": _START, "/usr/bin/su-exec": _PROGRAM, "/usr/bin/envoy": _PROGRAM})
+        real.push("hub/envoyproxy/envoy:v1.31-latest", Image([*_BASE, own], entrypoint=["/start"], cmd=["envoy"]))
+        catalog = Catalog(real)
+        catalog.push_app("1.4")
+        yield catalog
+
+
+def _deflated(data: bytes) -> bytes:
+    """A piece of a deflate stream that refers to nothing before it."""
+    packer = zlib.compressobj(1, wbits=-15)
+    return packer.compress(data) + packer.flush(zlib.Z_FULL_FLUSH)
+
+
+def large_layer(name: str, megabytes: int) -> Layer:
+    """Files that each hold the same megabyte of a real program, which is compressed only once."""
+    with tool("kube-apiserver").open("rb") as program:
+        program.seek(10 * _MEGABYTE)
+        content = program.read(_MEGABYTE)
+    padded = content + bytes(-len(content) % tarfile.BLOCKSIZE)
+    packed = _deflated(padded)
+    pieces = []
+    for number in range(megabytes):
+        header = tarfile.TarInfo(f"data/{name}/{number}")
+        header.size = len(content)
+        pieces += [(header.tobuf(), _deflated(header.tobuf())), (padded, packed)]
+    end = bytes(2 * tarfile.BLOCKSIZE)
+    pieces.append((end, zlib.compress(end, wbits=-15)))
+
+    checksum, digest = 0, hashlib.sha256()
+    for plain, _ in pieces:
+        checksum = zlib.crc32(plain, checksum)
+        digest.update(plain)
+    trailer = struct.pack("<II", checksum, sum(len(plain) for plain, _ in pieces) % 2**32)
+    gzip_header = b"\x1f\x8b\x08" + bytes(7)
+    return Layer(b"".join([gzip_header, *(piece for _, piece in pieces), trailer]), f"sha256:{digest.hexdigest()}")
