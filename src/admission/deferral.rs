@@ -4,13 +4,12 @@ use serde::Deserialize;
 
 use super::response::{self, Details, Status};
 use super::review::{Operation, Request};
+use super::verdict::SETTLED_BY_IMAGES;
 use super::{Answer, Effect, Outcome};
 use crate::cluster::tables::Key;
-use crate::engine::{Kind, RuleId};
+use crate::engine::Kind;
 
 const RETRY_AFTER_SECONDS: u32 = 1;
-/// The rules whose denial an image can lift.
-const SETTLED_BY_IMAGES: [RuleId; 2] = [RuleId::SecretMode, RuleId::FsGroup];
 
 /// What stays the same when a client tries again. The review's uid does not.
 #[derive(Deserialize, Hash)]

@@ -46,9 +46,7 @@ fn on_new(request: &mut Request<'_, Object<'_>>, phase: Phase, context: &Context
         if !pod.has_containers() {
             return Err(Invalid::Lacks("container in request.object.spec"));
         }
-        let mut findings = engine::judge(&mut pod, context);
-        findings.retain(|finding| finding.action == Action::Deny);
-        return Ok(Verdict::of(findings, about, phase, context.level));
+        return Ok(Verdict::of(engine::judge(&mut pod, context), about, phase, context.level));
     }
     let mut verdict = Verdict::of(engine::review(&mut pod, context), about, phase, context.level);
     if verdict.findings.iter().any(|finding| finding.action == Action::Fix) {

@@ -9,6 +9,9 @@ use super::{Effect, Outcome, Phase};
 use crate::engine::policy::Level;
 use crate::engine::{Action, Context, Finding, Pod, RuleId, Severity, Stage};
 
+/// The rules whose denial an image can lift.
+pub const SETTLED_BY_IMAGES: [RuleId; 2] = [RuleId::SecretMode, RuleId::FsGroup];
+
 #[derive(Debug, Default)]
 pub struct Verdict {
     pub findings: Vec<Finding>,
@@ -39,9 +42,9 @@ impl Verdict {
                 verdict.warnings = messages::warnings(findings.iter(), about);
             }
             Phase::Validate => {
+                // `/mutate` has told the rest, and it knew the images.
+                findings.retain(|finding| finding.action == Action::Deny);
                 verdict.denial = messages::denial(&findings, about);
-                let rest = findings.iter().filter(|finding| finding.action != Action::Deny);
-                verdict.warnings = messages::warnings(rest, about);
             }
         }
         Self { findings, ..verdict }
@@ -95,9 +98,12 @@ pub fn findings_since(
         // Whoever adds a container to a running Pod can do nothing about the rest of it.
         findings.retain(|finding| !is_old(finding));
     }
-    for finding in findings.iter_mut().filter(|finding| finding.action == Action::Deny && is_old(finding)) {
-        finding.action = Action::Warn;
-        finding.message.push_str(", so its new Pods are denied");
-    }
+    findings.iter_mut().filter(|finding| finding.action == Action::Deny && is_old(finding)).for_each(foretell_denial);
     findings
+}
+
+/// Turns a denial of a workload into a warning of what its Pods will meet.
+pub fn foretell_denial(finding: &mut Finding) {
+    finding.action = Action::Warn;
+    finding.message.push_str(", so its new Pods are denied");
 }

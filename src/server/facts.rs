@@ -66,8 +66,8 @@ pub enum ImageView {
     Full,
     /// One that is still being read counts as unread.
     Finished,
-    /// Not at all, so that replicas need not agree.
-    None,
+    /// As yet to be read, so that replicas need not agree, and no template is denied for what its image could settle.
+    Withheld,
 }
 
 pub struct ReviewFacts<'a> {
@@ -88,7 +88,8 @@ impl Facts for ReviewFacts<'_> {
 
     fn image(&self, launch: &Launch<'_>) -> Seen {
         match self.view {
-            ImageView::None => Seen::Unread,
+            ImageView::Withheld if self.images.reads(launch.image) => Seen::Reading,
+            ImageView::Withheld => Seen::Unread,
             ImageView::Finished => match self.images.seen(launch) {
                 Seen::Reading => Seen::Unread,
                 finished => finished,

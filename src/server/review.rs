@@ -87,7 +87,7 @@ impl Route {
     fn evaluate(&self, review: &[u8], questions: &mut Questions, run: Run) -> Answer {
         questions.begin_run();
         if self.phase == Phase::Validate {
-            return self.answer(review, questions, ImageView::None);
+            return self.answer(review, questions, ImageView::Withheld);
         }
         let answer = self.answer(review, questions, ImageView::Full);
         let is_final = run == Run::Last || !(questions.wants_cluster() || questions.wants_images());

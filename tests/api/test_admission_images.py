@@ -42,6 +42,11 @@ def pod(reference, name="a"):
     return manifest("v1", "Pod", name, spec={"containers": [container], "volumes": volumes})
 
 
+def deployment_of(item):
+    template = {"metadata": {"labels": {"app": "a"}}, "spec": item["spec"]}
+    return manifest("apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template})
+
+
 def access(answer):
     """The secret's mode, and the fsGroup."""
     spec = answer.check()["spec"]
@@ -95,10 +100,7 @@ def test_while_an_image_is_read_safe_goes_on_and_strict_has_the_client_retry(clu
 
 def test_validate_asks_for_no_image_and_a_workload_starts_the_reading(cluster, api, namespace, registry, binary):
     item = pod(registry.push("early:1", app()))
-    template = {"metadata": {"labels": {"app": "a"}}, "spec": item["spec"]}
-    deployment = manifest(
-        "apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template}
-    )
+    deployment = deployment_of(item)
     with reading(cluster, registry.address, registry.ca, wait="0s") as server:
         for kind, judged in ({"kind": "Pod"}, item), ({"group": "apps", "kind": "Deployment"}, deployment):
             request = {"uid": "1", "kind": kind, "operation": "CREATE", "namespace": "default", "object": judged}
@@ -108,6 +110,24 @@ def test_validate_asks_for_no_image_and_a_workload_starts_the_reading(cluster, a
 
         api.create(deployment, namespace("safe"), dry_run=True).check()
         eventually(lambda: metric(server, "images", state="known") == [1])
+
+
+def test_strict_admits_a_workload_whose_pods_only_their_image_can_close(cluster, api, namespace, registry, binary):
+    def with_disk(reference):
+        item = pod(reference)
+        item["spec"]["volumes"].append({"name": "disk", "persistentVolumeClaim": {"claimName": "disk"}})
+        item["spec"]["containers"][0]["volumeMounts"].append({"name": "disk", "mountPath": "/disk"})
+        return item
+
+    home = namespace("strict")
+    in_roots_group, in_another = with_disk(registry.push("group:0", app("472"))), with_disk(registry.push("app:1", app()))
+    with reading(cluster, registry.address, registry.ca):
+        assert api.create(deployment_of(in_roots_group), home, dry_run=True).ok
+        assert access(api.create(in_roots_group, home, dry_run=True)) == (CLOSED, None)
+        warnings = api.create(deployment_of(in_another), home, dry_run=True).warnings
+        assert any("so its new Pods are denied" in warning for warning in warnings)
+        assert api.create(in_another, home, dry_run=True).status == 403
+        assert api.create(deployment_of(with_disk("unlisted.test/app:1")), home, dry_run=True).status == 403
 
 
 def test_a_new_replica_starts_on_the_images_that_another_used(cluster, api, namespace, registry, binary):

@@ -30,12 +30,6 @@ impl Bindings {
         }
     }
 
-    /// Whether any binding covers the account.
-    pub fn grant(&self, namespace: &str, name: &str) -> bool {
-        let account = self.apply(Account::default(), namespace, name);
-        account.granted || account.covered
-    }
-
     /// The [titles](Binding::title) of the bindings that name every account, in order.
     pub fn covering(&self) -> Vec<&str> {
         let mut titles: Vec<&str> = self.covering.values().map(String::as_str).collect();

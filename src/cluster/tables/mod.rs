@@ -48,11 +48,6 @@ impl Accounts {
     pub fn get(&self, namespace: &str, name: &str) -> Option<Account> {
         self.0.get(&Key::of((namespace, name))).copied()
     }
-
-    /// The account's `automountServiceAccountToken`, if there is such an account.
-    pub fn automount(&self, namespace: &str, name: &str) -> Option<Option<bool>> {
-        self.get(namespace, name).map(|account| account.automount)
-    }
 }
 
 impl Table for Accounts {
