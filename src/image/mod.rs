@@ -1,5 +1,7 @@
 //! Images: read from their registries, and followed from the command to the process.
 
+pub mod contents;
+pub mod follow;
 mod store;
 
 use std::path::PathBuf;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// How a Pod starts one container. Equal launches of one image have equal answers.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Launch<'p> {
     pub image: &'p str,
     /// Whether the node asks the registry at every start, and so cannot hold an older copy of the tag.
@@ -63,6 +63,33 @@ pub struct Sight {
     pub hidden: Vec<Hidden>,
     /// `/tmp`, and the folders that its programs must write, where the image has them.
     pub folders: Vec<Folder>,
+    /// The image's values of the variables that move a program's data, where the Pod does not set them.
+    pub env: Vec<(String, String)>,
+}
+
+impl Sight {
+    /// What holds of both, where a node may run either.
+    pub fn agreed(&self, other: &Self) -> Self {
+        fn common<T: Clone + PartialEq>(ours: &[T], theirs: &[T]) -> Vec<T> {
+            ours.iter().filter(|item| theirs.contains(item)).cloned().collect()
+        }
+        let same_start = self.start == other.start;
+        let becomes = match (&self.becomes, &other.becomes) {
+            (unknown @ Becomes::Unknown { .. }, _) | (_, unknown @ Becomes::Unknown { .. }) => unknown.clone(),
+            (ours, theirs) if same_start && ours.end() == theirs.end() => ours.clone(),
+            _ => Becomes::Unknown { why: "as the versions of its image that a node may run differ".into() },
+        };
+        Self {
+            start: if same_start { self.start.clone() } else { None },
+            becomes,
+            token: self.token.max(other.token),
+            runs_unseen_code: self.runs_unseen_code || other.runs_unseen_code,
+            commands: common(&self.commands, &other.commands),
+            hidden: common(&self.hidden, &other.hidden),
+            folders: common(&self.folders, &other.folders),
+            env: common(&self.env, &other.env),
+        }
+    }
 }
 
 /// Who a container starts as, with the Pod's `runAsUser` and `runAsGroup` applied.
@@ -100,6 +127,15 @@ pub enum Becomes {
     },
 }
 
+impl Becomes {
+    fn end(&self) -> Option<(Option<i64>, i64, bool)> {
+        match *self {
+            Self::Ends { user, group, keeps_groups, .. } => Some((user, group, keeps_groups)),
+            Self::Stays { .. } | Self::Unknown { .. } => None,
+        }
+    }
+}
+
 impl Default for Becomes {
     fn default() -> Self {
         Self::Unknown { why: String::new() }
@@ -124,7 +160,7 @@ pub struct Hidden {
     /// As in [`Launch::mounts`].
     pub mount: String,
     pub files: usize,
-    /// The first names directly in that folder, in order.
+    /// The first names directly in that folder, in order, with links and folders among them.
     pub names: Vec<String>,
 }
 
