@@ -1,0 +1,42 @@
+//! The threads that read images. Reviews share none of them.
+
+use std::thread;
+
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
+
+use super::failure::{Cause, Failure};
+
+const STACK: usize = 8 << 20;
+
+/// For the network. It runs until the sender is dropped.
+pub fn runtime() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
+    let runtime = Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
+    let handle = runtime.handle().clone();
+    let (alive, dropped) = oneshot::channel();
+    thread::Builder::new().name("registry".into()).spawn(move || {
+        let _ = runtime.block_on(dropped);
+        runtime.shutdown_background();
+    })?;
+    Ok((handle, alive))
+}
+
+/// For work that keeps a core busy. It starts at once, and the thread goes on if the future is dropped.
+pub fn spawn<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> impl Future<Output = Result<T, Failure>> {
+    let (done, result) = oneshot::channel();
+    // A thread that fails to start or panics drops the sender.
+    let _ = thread::Builder::new().name("image".into()).stack_size(STACK).spawn(move || {
+        let _ = done.send(work());
+        // The allocator would keep what this thread freed until it has more work.
+        mimalloc::collect(true);
+    });
+    async { result.await.unwrap_or_else(|_| Err(Cause::Invalid.because("volwarden failed on it"))) }
+}
+
+/// Lets reviews go before this thread and those that it starts. Only Linux has a priority for each thread.
+pub fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
