@@ -1,5 +1,6 @@
-//! What must hold for every answer of the webhook.
+//! What must hold for every answer of the webhook, and what the targets share.
 
+pub mod image;
 pub mod mutate;
 
 use std::sync::LazyLock;
@@ -9,8 +10,8 @@ use k8s_openapi::api::core::v1::Pod;
 use serde::Deserialize;
 use serde_json::Value;
 use volwarden::admission::{self, Outcome, Phase};
-use volwarden::engine::{Account, Facts};
 use volwarden::engine::policy::{Level, Policy};
+use volwarden::engine::{Account, Facts};
 
 pub static POLICY: LazyLock<Policy> = LazyLock::new(Policy::default);
 
