@@ -4,7 +4,7 @@ rules: {host-path: deny, sub-path: ignore}
 secretMode: "0640"
 fsGroup:
   default: 65534
-  images: {postgres: 999}
+  images: {"postgres:*alpine*": 70, postgres: 999, "corp.example/*": never}
   provisioners: [disks.corp.example]
   ranges: [{min: 1, max: 65535}]
 images:
@@ -16,3 +16,9 @@ volumeTypes: [configMap, secret, projected, downwardAPI, emptyDir, persistentVol
 workloads: [{group: corp.example, kind: Worker, template: /spec/template}]
 overrides:
   - {namespaces: ["monitoring-*"], serviceAccounts: [node-exporter], rules: {host-path: ignore}}
+  - namespaces: [logging]
+    selector: {app: collector}
+    images: [corp.example/collector]
+    hostPaths: [{prefix: /var/lib/collector}]
+    reason: keeps its read positions on the node
+    expires: 2030-06-30

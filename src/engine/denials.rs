@@ -6,8 +6,6 @@ use super::pass::{Pass, Purpose};
 use super::phases::{self, Outcome};
 use super::{Action, Context, Finding, Pod, RuleId};
 
-type Identities = HashSet<(&'static str, String)>;
-
 pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Vec<Finding> {
     if !pass.may_deny() || !pass.sees_images {
         return phases::run(pod, context, pass).findings;
@@ -35,12 +33,22 @@ pub fn run(pod: &mut Pod<'_>, context: &Context<'_>, pass: &Pass<'_>) -> Vec<Fin
             }
         }
     }
+    align(&mut findings, denied, pass);
+    findings
+}
+
+/// An image may show a fault that the judgement cannot see, or clear up one that it will deny all the same.
+fn align(findings: &mut Vec<Finding>, denied: Vec<Finding>, pass: &Pass<'_>) {
+    let will_be_denied: HashSet<_> = denied.iter().map(Finding::identity).collect();
     for finding in findings.iter_mut().filter(|finding| finding.action == Action::Deny) {
-        if !denied.contains(&(finding.code, finding.subject.clone())) {
+        if !will_be_denied.contains(&finding.identity()) {
             finding.action = Action::Warn;
         }
     }
-    findings
+    if !pass.is_incoming_template && findings.iter().all(|finding| finding.action != Action::Deny) {
+        findings.retain(|finding| finding.action == Action::Fix || !will_be_denied.contains(&finding.identity()));
+        findings.extend(denied);
+    }
 }
 
 fn has(findings: &[Finding], rule: RuleId, action: Action) -> bool {
@@ -48,8 +56,8 @@ fn has(findings: &[Finding], rule: RuleId, action: Action) -> bool {
 }
 
 /// What `/validate` would deny the Pod for.
-fn denials(pod: &mut Pod<'_>, context: &Context<'_>) -> Identities {
-    let findings = phases::run(pod, context, &Pass::new(pod, context, Purpose::Judge)).findings;
-    let denied = findings.into_iter().filter(|finding| finding.action == Action::Deny);
-    denied.map(|finding| (finding.code, finding.subject)).collect()
+fn denials(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    let mut findings = phases::run(pod, context, &Pass::new(pod, context, Purpose::Judge)).findings;
+    findings.retain(|finding| finding.action == Action::Deny);
+    findings
 }

@@ -26,9 +26,19 @@ fn each_bad_example_is_found_and_each_good_one_is_clean() {
 }
 
 #[test]
-fn the_policy_and_the_rule_agree_on_each_id() {
-    for (index, id) in RuleId::ALL.into_iter().enumerate() {
-        assert_eq!((serde_json::json!(id), id as usize), (id.as_str().into(), index));
+fn each_page_has_every_part_and_lists_its_rules_codes() {
+    for id in RuleId::ALL {
+        let rule = id.rule();
+        assert!(rule.page.starts_with(&format!("## {id}\n")), "{id}");
+        let parts = [rule.summary, rule.at_safe, rule.at_strict, rule.what, rule.why, rule.fix, rule.bad, rule.good];
+        assert!(parts.iter().all(|part| !part.is_empty()), "{id}");
+
+        let source = std::fs::read_to_string(format!("src/engine/rules/{}.rs", id.as_str().replace('-', "_"))).unwrap();
+        let codes = |text: &str, mark: char| -> BTreeSet<String> {
+            text.split(&format!("{mark}{id}/")).skip(1).map(|rest| rest.split(mark).next().unwrap().into()).collect()
+        };
+        assert!(!codes(&source, '"').is_empty(), "{id}");
+        assert_eq!(codes(&source, '"'), codes(rule.page, '`'), "{id}");
     }
 }
 

@@ -1,11 +1,14 @@
 //! The engine through its two front doors: an AdmissionReview, and a manifest with its context.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod access;
 mod admission;
 mod documentation;
+mod exceptions;
 mod generate;
+mod images;
 mod merge;
-mod modes;
+mod mode_typo;
 mod oracle;
 mod policy;
 mod properties;
@@ -13,3 +16,4 @@ mod reports;
 mod rules;
 mod support;
 mod token;
+mod transcript;

@@ -4,6 +4,7 @@ use serde_json::json;
 use volwarden::engine::Kind;
 
 use crate::support::{Case, entries, pod, push, yaml};
+use crate::transcript;
 
 const CONF: &str = "configMap: {name: conf}";
 const LISTED: &str = "configMap: {name: more, optional: true, items: [{key: k, path: more.conf}]}";
@@ -53,7 +54,7 @@ fn nested_mounts_merge_only_at_strict() {
     two(CONF, LISTED, NESTED).admit().is_silent();
     let admitted = two(CONF, LISTED, NESTED).strict().admit();
     assert_eq!(*admitted.get("/volumes/0/projected/sources/1/configMap/items/0/path"), "sub/more.conf");
-    two(LISTED, CONF, NESTED).strict().admit().is_untouched().warns(r#"name the files of volume "b" in items"#);
+    two(LISTED, CONF, NESTED).strict().admit().is_untouched();
 }
 
 #[test]
@@ -76,7 +77,7 @@ fn one_request_can_clear_the_way_for_another() {
 #[test]
 fn a_closed_mode_can_clear_the_way_for_a_merge() {
     let token = "projected: {defaultMode: 0640, sources: [{serviceAccountToken: {path: t}}]}";
-    let admitted = two("secret: {secretName: s}", token, SAME).with("spec: {securityContext: {runAsUser: 5}}").admit();
+    let admitted = two("secret: {secretName: s}", token, SAME).container("image: user").admit();
     assert_eq!(entries(admitted.get("/volumes")).len(), 1);
     assert!(!admitted.warnings.concat().contains("refuses"));
 }
@@ -89,26 +90,18 @@ fn a_request_inside_a_merged_volume_is_still_met() {
 }
 
 #[test]
-fn a_bad_request_is_named_and_changes_nothing() {
-    let problems = [
-        ("a, b", "has no colon"),
-        ("etc: a, b", "is not an absolute path"),
-        ("/etc/app:", "names no volume"),
-        ("/etc/app: a, b=../up", "is not a plain relative path"),
-        ("/etc/app: a, a", "twice"),
-        ("/etc/app: a, missing", "no container has mounts of"),
-        ("/etc/app: a=sub, b", r#"name the files of volume "a" in items"#),
-        ("/etc/other: a", r#"the mount of volume "b" at "/etc/other" is in the way"#),
-    ];
-    for (request, problem) in problems {
-        two(CONF, LISTED, APART).annotate("volwarden/project", request).admit().is_untouched().warns(problem);
-    }
+fn makes_no_merge_that_the_policy_would_then_deny() {
+    let no_projected = "volumeTypes: [configMap, secret, emptyDir]";
+    two(CONF, LISTED, NESTED).policy(no_projected).strict().admit().is_silent();
+    let over_system_folder = two(CONF, LISTED, APART).annotate("volwarden/project", "/usr: a, b");
+    assert!(over_system_folder.admit().patched);
+    over_system_folder.policy("rules: {hidden-directory: deny}").admit().is_untouched();
 }
 
 #[test]
 fn two_unlisted_sources_merge_only_on_request_or_with_known_keys() {
     let blind = || two(CONF, "configMap: {name: more}", SAME);
-    blind().strict().admit().is_untouched().warns("keys may clash");
+    blind().strict().admit().is_untouched();
     assert!(blind().annotate("volwarden/project", "/etc/app: a, b").admit().patched);
     let keys = |key| {
         format!(
@@ -120,40 +113,60 @@ fn two_unlisted_sources_merge_only_on_request_or_with_known_keys() {
 }
 
 #[test]
-fn holds_back_and_says_what_would_allow_it() {
-    let refusals = [
-        (two(CONF, LISTED, ["/etc/app", "/etc/app, subPath: more.conf"]), "in place of subPath"),
-        (two("configMap: {name: conf, defaultUser: 5}", LISTED, SAME), "a field that volwarden does not know"),
+fn says_exactly_this() {
+    let request = |request| (request, two(CONF, LISTED, APART).annotate("volwarden/project", request));
+    let item = |item: &str| format!("configMap: {{name: c, items: [{{key: k, {item}}}]}}");
+    let mut around_scratch = two(CONF, LISTED, ["/etc/app", "/etc/app/sub/conf"]).strict();
+    push(
+        &mut around_scratch.object["spec"]["containers"][0]["volumeMounts"],
+        yaml("{name: work, mountPath: /etc/app/sub/work}"),
+    );
+    push(&mut around_scratch.object["spec"]["volumes"], yaml("{name: work, emptyDir: {sizeLimit: 1Mi}}"));
+    let future_field = "downwardAPI: {items: [{path: p, fieldRef: {fieldPath: metadata.name, fromTheFuture: 1}}]}";
+    let cases = [
+        ("one path", two(CONF, LISTED, SAME)),
         (
-            two(CONF, "configMap: {name: more, items: [{key: k, path: p, user: 5}]}", SAME),
-            "a field that volwarden does not know",
+            "one path, spelt in two ways",
+            two(CONF, LISTED, ["/etc/app", "/etc/app/"]).policy("rules: {projected-merge: warn}"),
         ),
-        (
-            two(CONF, "projected: {sources: [{clusterTrustBundle: {name: b, path: p}}]}", SAME),
-            "a field that volwarden does not know",
-        ),
-        (
-            two(CONF, LISTED, ["/etc/app", "/etc/app, bindMountOptions: [noexec]"]),
-            "a field that volwarden does not know",
-        ),
-        (two(LISTED, "configMap: {name: c, items: [{key: k, path: ./more.conf}]}", SAME), r#"both write "more.conf""#),
-        (two(LISTED, "configMap: {name: c, items: [{key: k, path: more.conf/x}]}", SAME), r#"both write "more.conf""#),
-        (
-            two(CONF, "projected: {defaultMode: 0444, sources: [{serviceAccountToken: {path: t}}]}", SAME),
-            "cannot keep the modes",
-        ),
+        ("nested, with unseen keys", two(CONF, LISTED, NESTED).strict()),
+        ("nested, without items", two(LISTED, CONF, NESTED).strict()),
+        ("two without items", two(CONF, "configMap: {name: more}", SAME)),
+        ("a subPath", two(CONF, LISTED, ["/etc/app", "/etc/app, subPath: more.conf"])),
+        ("an owner", two("configMap: {name: conf, defaultUser: 5}", LISTED, SAME)),
+        ("an item's owner", two(CONF, &item("path: p, user: 5"), SAME)),
+        ("a trust bundle", two(CONF, "projected: {sources: [{clusterTrustBundle: {name: b, path: p}}]}", SAME)),
+        ("mount options", two(CONF, LISTED, ["/etc/app", "/etc/app, bindMountOptions: [noexec]"])),
+        ("an unknown field, deep down", two(CONF, future_field, SAME)),
+        ("one file twice", two(LISTED, &item("path: ./more.conf"), SAME)),
+        ("a file and a folder", two(LISTED, &item("path: more.conf/x"), SAME)),
+        ("modes", two(CONF, "projected: {defaultMode: 0444, sources: [{serviceAccountToken: {path: t}}]}", SAME)),
+        ("a mount that stays inside", around_scratch),
+        ("not allowed", two(CONF, LISTED, SAME).policy("volumeTypes: [configMap]")),
+        request("a, b"),
+        request("etc: a, b"),
+        request("/etc/app:"),
+        request("/etc/app: a, b=../up"),
+        request("/etc/app: a, a"),
+        request("/etc/app: a, missing"),
+        request("/etc/app: a=sub, b"),
+        request("/etc/other: a"),
     ];
-    for (case, reason) in refusals {
-        case.admit().is_untouched().warns("which Kubernetes refuses").warns(reason);
-    }
+    insta::assert_snapshot!(transcript::of(&["projected-merge"], cases));
 }
 
 #[test]
-fn a_mount_that_stays_inside_must_not_hide_merged_files() {
-    let mut case = two(CONF, LISTED, ["/etc/app", "/etc/app/sub/conf"]).strict();
-    push(&mut case.object["spec"]["containers"][0]["volumeMounts"], yaml("{name: work, mountPath: /etc/app/sub/work}"));
-    push(&mut case.object["spec"]["volumes"], yaml("{name: work, emptyDir: {sizeLimit: 1Mi}}"));
-    case.admit().is_untouched().warns(r#"the mount of volume "work" at "/etc/app/sub/work" is in the way"#);
+fn says_so_when_it_runs_out_of_repeats() {
+    // Each request can be met only once the one before it has moved its volume out of the way.
+    let steps = 0..20;
+    let mounts: Vec<_> =
+        steps.clone().map(|step| json!({"name": format!("v{step}"), "mountPath": format!("/p{}", step + 1)})).collect();
+    let volumes: Vec<_> =
+        steps.clone().map(|step| json!({"name": format!("v{step}"), "configMap": {"name": "c"}})).collect();
+    let requests: Vec<_> = steps.map(|step| format!("/p{step}: v{step}")).collect();
+    let mut chain = pod("{}").annotate("volwarden/project", &requests.join(";"));
+    chain.object["spec"] = json!({"containers": [{"name": "app", "volumeMounts": mounts}], "volumes": volumes});
+    assert_eq!(chain.check().iter().filter(|finding| finding.code == "projected-merge/unsettled").count(), 1);
 }
 
 #[test]

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::generate::UNKNOWN;
+use crate::images;
 use crate::support::entries;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,10 +27,15 @@ pub struct User {
     groups: Vec<i64>,
     has_fs_group: bool,
     overrides: bool,
+    pub by_sudo: bool,
 }
 
 pub fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
     entries(&pod["spec"]["initContainers"]).iter().chain(entries(&pod["spec"]["containers"]))
+}
+
+fn setting<'v>(pod: &'v Value, container: &'v Value, field: &str) -> &'v Value {
+    container["securityContext"].get(field).unwrap_or(&pod["spec"]["securityContext"][field])
 }
 
 fn fs_group(pod: &Value) -> Option<i64> {
@@ -45,11 +52,13 @@ pub fn volume_files(pod: &Value, name: &Value) -> BTreeMap<String, File> {
     };
     let sources = if key == "projected" { entries(&holder["sources"]).to_vec() } else { vec![json!({key: holder})] };
     let default_mode = holder["defaultMode"].as_i64().unwrap_or(0o644);
-    let mut users = containers(pod).map(|container| container["securityContext"]["runAsUser"].as_i64());
+    let mut users = containers(pod).map(|container| setting(pod, container, "runAsUser").as_i64());
     let shared_user = users.next().flatten().filter(|&first| users.all(|user| user == Some(first)));
 
     let mut files = BTreeMap::new();
-    for (kind, source) in sources.iter().flat_map(|source| source.as_object().unwrap()) {
+    for (kind, source) in
+        sources.iter().flat_map(|source| source.as_object().unwrap()).filter(|(key, _)| *key != UNKNOWN)
+    {
         let object =
             source["name"].as_str().or(source["secretName"].as_str()).or(source["audience"].as_str()).unwrap_or("");
         let is_token = kind == "serviceAccountToken";
@@ -60,13 +69,14 @@ pub fn volume_files(pod: &Value, name: &Value) -> BTreeMap<String, File> {
         };
         for item in items {
             let asked_mode = item["mode"].as_i64().unwrap_or(default_mode);
-            let owned = is_token && (shared_user.is_some() || fs_group(pod).is_some());
+            let owner = holder["defaultUser"].as_i64().or(if is_token { shared_user } else { None });
+            let owned = is_token && (owner.is_some() || fs_group(pod).is_some());
             let file = File {
                 content: format!("{kind} {object} {} {}", item["key"], item["fieldRef"]["fieldPath"]),
                 is_secret: kind == "secret",
                 asked_mode,
                 optional: source["optional"] == true,
-                owner: shared_user.filter(|_| owned).unwrap_or(0),
+                owner: owner.unwrap_or(0),
                 group: fs_group(pod).unwrap_or(0),
                 mode: if owned { 0o600 } else { asked_mode } | fs_group(pod).map_or(0, |_| 0o440),
             };
@@ -109,29 +119,43 @@ pub fn users(pod: &Value, container: &Value) -> Vec<User> {
     let security = &container["securityContext"];
     let lists = |list: &str, name: &str| entries(&security["capabilities"][list]).contains(&name.into());
     let has = |name| lists("add", name) || !(lists("drop", "ALL") || lists("drop", name));
-    let uids = match security["runAsUser"].as_i64() {
-        Some(uid) => vec![uid],
-        None if security["runAsNonRoot"] == true => vec![500],
-        None => vec![0, 500],
+    let image = container["image"].as_str().unwrap();
+    let truth = images::truth(image);
+    let uids = match (setting(pod, container, "runAsUser").as_i64(), truth) {
+        // The kubelet does not start it.
+        (None, Some((0, ..))) if security["runAsNonRoot"] == true => Vec::new(),
+        (Some(uid), _) | (None, Some((uid, ..))) => vec![uid],
+        (None, None) if security["runAsNonRoot"] == true => vec![500],
+        (None, None) => vec![0, 500],
     };
+    let declared = pod["metadata"]["annotations"]["volwarden/fs-group"].as_str().map(|group| group.parse().unwrap());
+    let is_unknown = image == "supervisor" || (truth.is_none() && image != "listed");
+    let further = entries(&pod["spec"]["securityContext"]["supplementalGroups"]).iter().filter_map(Value::as_i64);
+
     let mut users = Vec::new();
     for uid in uids {
-        let gids = security["runAsGroup"]
-            .as_i64()
-            .map_or_else(|| if uid == 0 { vec![0] } else { vec![0, 500] }, |gid| vec![gid]);
+        let gids = match (setting(pod, container, "runAsGroup").as_i64(), truth) {
+            (Some(gid), _) => vec![gid],
+            (None, Some((own_uid, gid, _))) => vec![if own_uid == uid { gid } else { 0 }],
+            (None, None) if uid == 0 => vec![0],
+            (None, None) => vec![0, 500],
+        };
         for gid in gids {
-            users.push(User { uid, groups: vec![gid], has_fs_group: true, overrides: uid == 0 && has("DAC_OVERRIDE") });
-            if uid == 0 && has("SETGID") {
-                let declared =
-                    pod["metadata"]["annotations"]["volwarden/fs-group"].as_str().map(|group| group.parse().unwrap());
-                users.push(User {
-                    uid: 600,
-                    groups: vec![declared.unwrap_or(600)],
-                    has_fs_group: false,
-                    overrides: false,
-                });
-            } else if uid == 0 && has("SETUID") {
-                users.push(User { uid: 600, groups: vec![gid], has_fs_group: true, overrides: false });
+            let groups: Vec<i64> = further.clone().chain([gid]).collect();
+            let overrides = uid == 0 && has("DAC_OVERRIDE");
+            users.push(User { uid, groups: groups.clone(), has_fs_group: true, overrides, by_sudo: false });
+            let switched =
+                |uid, group, by_sudo| User { uid, groups: vec![group], has_fs_group: false, overrides: false, by_sudo };
+            let ends_in = truth.and_then(|(.., ends_in)| ends_in).filter(|_| uid == 0);
+            let may_switch = has("SETGID") && (uid == 0 || security["allowPrivilegeEscalation"] != false);
+            match ends_in {
+                Some(group) if may_switch => users.push(switched(group, group, false)),
+                _ if !is_unknown => {}
+                _ if may_switch => users.push(switched(700, declared.unwrap_or(700), uid != 0)),
+                _ if uid == 0 && has("SETUID") => {
+                    users.push(User { uid: 700, groups, has_fs_group: true, overrides: false, by_sudo: false })
+                }
+                _ => {}
             }
         }
     }

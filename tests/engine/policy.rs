@@ -12,7 +12,7 @@ fn error(text: &str) -> String {
 fn careless() -> Case {
     pod("securityContext: {runAsUser: 5}
 serviceAccountName: agent
-containers: [{name: app, volumeMounts: [{name: s, mountPath: /s}, {name: h, mountPath: /h, readOnly: true}]}]
+containers: [{name: app, image: user, volumeMounts: [{name: s, mountPath: /s}, {name: h, mountPath: /h, readOnly: true}]}]
 volumes: [{name: s, secret: {secretName: s}}, {name: h, hostPath: {path: /h}}]")
 }
 
@@ -45,7 +45,15 @@ fn a_value_that_cannot_work_is_refused_with_its_cause() {
         ("fsGroup: {ranges: [{min: 5, max: 1}]}", "min 5 is above max 1"),
         ("fsGroup: {default: 9, ranges: [{min: 1, max: 5}]}", "outside fsGroup.ranges"),
         ("fsGroup: {default: 3000000000}", "the highest group"),
-        ("fsGroup: {images: {'envoyproxy/envoy:v1': 101}}", "name the repository alone"),
+        ("fsGroup: {images: {'envoy@sha256:00': 101}}", "has a digest"),
+        ("fsGroup: {images: {envoy: sometimes}}", "nor the word never"),
+        ("images: {wait: 2}", "images.wait"),
+        ("images: {wait: 1h}", "is not a time from 0s to 25s"),
+        ("images: {registries: ['https://corp.example']}", "is not a host or path"),
+        ("overrides: [{selector: {app: db}}]", "a selector needs namespaces"),
+        ("overrides: [{expires: 2030-02-30}]", "overrides[0].expires: \"2030-02-30\" is not a date"),
+        ("overrides: [{expires: soon}]", "is not a date"),
+        ("overrides: [{hostPaths: [{prefix: log}]}]", "overrides[0].hostPaths"),
         ("level: safe\n---\nlevel: strict", "several YAML documents"),
         ("level: [", "not valid YAML"),
         ("level: safe\nlevel: strict", "duplicate"),
@@ -85,6 +93,7 @@ fn a_setting_beats_safe_and_strict() {
         assert_eq!(set("ignore", level), ["", ""]);
         assert_eq!(set("warn", level), ["warn", "warn"]);
         assert_eq!(set("fix", level), ["fix", "warn"]);
+        assert_eq!(set("force", level), ["fix", "warn"]);
         assert_eq!(set("deny", level), ["deny", "deny"]);
     }
     assert_eq!([set("fix", Level::Audit), set("deny", Level::Audit)], [["warn", "warn"]; 2]);

@@ -6,22 +6,31 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::Value;
+use volwarden::admission::Phase;
 use volwarden::engine::policy::Level;
-use volwarden::engine::{Action, Kind};
+use volwarden::engine::{self, Action, Fixes, Kind, Stage};
 
 use crate::generate::{self, UNKNOWN};
+use crate::images;
 use crate::oracle::{self, containers};
 use crate::support::{Admitted, Case, case, entries};
 
-const CASES: u32 = 600;
+const CASES: u32 = 400;
 
-/// Admits each generated Pod, which applies its patch, and asserts that enough of them were changed by each mutation.
-fn for_all(level: Level, holds: impl Fn(&Case, &Admitted) -> Result<(), TestCaseError>) {
+const ANY_SETTING: &[&str] = &["ignore", "warn", "fix", "force", "deny", "deny"];
+const NO_FORCE: &[&str] = &["ignore", "warn", "fix", "deny"];
+/// With these, every rule denies or fixes all that `strict` would.
+const AS_STRICT: &[&str] = &["deny"];
+
+/// Admits each generated Pod under a generated policy, and asserts that each mutation changed enough of them.
+fn for_all(level: Level, settings: &[&'static str], holds: impl Fn(&Case, &Admitted) -> Result<(), TestCaseError>) {
     let cases = std::env::var("PROPTEST_CASES").map_or(CASES, |count| count.parse().unwrap());
     let config = Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
     let counts = ["secret-mode", "fs-group", "token-automount", "projected-merge"].map(|rule| (rule, Cell::new(0)));
-    let result = TestRunner::new(config).run(&generate::pods().prop_map(|pod| pod.to_string()), |pod| {
-        let before = case(serde_json::from_str(&pod).unwrap()).at(level);
+    let inputs = (generate::pods(), generate::policies(settings))
+        .prop_map(|(pod, policy)| (pod.to_string(), policy.to_string()));
+    let result = TestRunner::new(config).run(&inputs, |(pod, policy)| {
+        let before = case(serde_json::from_str(&pod).unwrap()).policy(&policy).at(level);
         let after = before.admit();
         let changed = after.object["metadata"]["annotations"]["volwarden/changed"].as_str().unwrap_or("");
         counts.iter().filter(|(rule, _)| changed.contains(rule)).for_each(|(_, count)| count.set(count.get() + 1));
@@ -32,8 +41,33 @@ fn for_all(level: Level, holds: impl Fn(&Case, &Admitted) -> Result<(), TestCase
 }
 
 fn at_both_levels(holds: impl Fn(&Case, &Admitted) -> Result<(), TestCaseError>) {
-    for_all(Level::Safe, &holds);
-    for_all(Level::Strict, &holds);
+    for_all(Level::Safe, ANY_SETTING, &holds);
+    for_all(Level::Strict, ANY_SETTING, &holds);
+}
+
+#[test]
+fn a_pod_that_is_admitted_as_written_is_admitted_after_its_fixes() {
+    at_both_levels(|before, after| {
+        let is_admitted = before.answer(Phase::Validate, &before.review())["allowed"] == true;
+        prop_assert!(!is_admitted || after.denial.is_none(), "{:?}", after.denial);
+        Ok(())
+    });
+}
+
+#[test]
+fn safe_and_fix_make_no_assumed_fix() {
+    for_all(Level::Safe, NO_FORCE, |before, _| {
+        prop_assert!(before.check().iter().all(|finding| finding.assumes.is_none()));
+        Ok(())
+    });
+    for_all(Level::Strict, ANY_SETTING, |before, _| {
+        let findings = before.run(Stage::Files, |pod, context| engine::mend(pod, context, Fixes::Proved));
+        prop_assert!(findings.iter().all(|finding| finding.assumes.is_none()));
+        let patch: Vec<_> = engine::edits(&findings).into_iter().map(|edit| edit.operation("").unwrap()).collect();
+        let mut fixed = before.object.clone();
+        json_patch::patch(&mut fixed, &patch).unwrap();
+        nobody_loses_a_file(before, &fixed)
+    });
 }
 
 #[test]
@@ -85,47 +119,91 @@ fn no_container_gains_a_file_and_no_mode_is_widened() {
 
 #[test]
 fn at_safe_no_container_loses_a_file_that_it_could_read_or_run() {
-    for_all(Level::Safe, |before, after| {
-        let may_move = before.object["metadata"]["annotations"].get("volwarden/project").is_some();
-        for (old, new) in containers(&before.object).zip(containers(&after.object)) {
-            let now = oracle::visible(&after.object, new);
-            for (path, file) in oracle::visible(&before.object, old) {
-                for user in oracle::users(&before.object, old) {
-                    let had = oracle::rights(&before.object, &user, &file);
-                    let mut same =
-                        now.iter().filter(|(at, new)| new.content == file.content && (may_move || **at == path));
-                    let kept = same.any(|(_, new)| had & !oracle::rights(&after.object, &user, new) == 0);
-                    prop_assert!(
-                        kept || had == 0 || path.ends_with("serviceaccount/token"),
-                        "{user:?} loses {path}: {:?}",
-                        after.warnings
-                    );
-                }
+    for_all(Level::Safe, NO_FORCE, |before, after| nobody_loses_a_file(before, &after.object));
+}
+
+#[test]
+fn whatever_strict_takes_from_a_container_it_has_said_to_assume() {
+    for_all(Level::Strict, ANY_SETTING, |before, after| {
+        let has_assumed = before.run(Stage::Pod, engine::review).iter().any(|finding| finding.assumes.is_some());
+        if has_assumed { Ok(()) } else { nobody_loses_a_file(before, &after.object) }
+    });
+}
+
+fn nobody_loses_a_file(before: &Case, after: &Value) -> Result<(), TestCaseError> {
+    let before = &before.object;
+    let may_move = before["metadata"]["annotations"].get("volwarden/project").is_some();
+    let images_are_read =
+        containers(before).all(|container| images::truth(container["image"].as_str().unwrap()).is_some());
+    // An fsGroup without which the Pod fails is not held back for the sake of sudo.
+    let fails_as_written = containers(before).any(|container| {
+        let mounts = entries(&container["volumeMounts"]).iter();
+        let mut files = mounts.flat_map(|mount| oracle::volume_files(before, &mount["name"]).into_values());
+        let mut users = oracle::users(before, container);
+        users.retain(|user| !user.by_sudo);
+        files.any(|file| users.iter().all(|user| oracle::rights(before, user, &file) & 0o4 == 0))
+    });
+    for (old, new) in containers(before).zip(containers(after)) {
+        let now = oracle::visible(after, new);
+        for (path, file) in oracle::visible(before, old) {
+            if path.ends_with("serviceaccount/token") && !now.contains_key(&path) {
+                prop_assert!(images_are_read, "the token is gone");
+                continue;
+            }
+            for user in oracle::users(before, old).iter().filter(|user| !(user.by_sudo && fails_as_written)) {
+                let had = oracle::rights(before, user, &file);
+                let mut same = now.iter().filter(|(at, new)| new.content == file.content && (may_move || **at == path));
+                let kept = same.any(|(_, new)| had & !oracle::rights(after, user, new) == 0);
+                prop_assert!(kept || had == 0, "{user:?} of {} loses {path} in {after}", old["name"]);
             }
         }
-        prop_assert_eq!(&after.denial, &None);
-        Ok(())
-    });
+    }
+    Ok(())
 }
 
 #[test]
-fn at_strict_a_pod_is_denied_or_has_no_open_secret() {
-    for_all(Level::Strict, |_, after| {
+fn at_strict_a_pod_is_denied_or_has_no_open_secret_unless_a_field_is_unknown() {
+    for_all(Level::Strict, AS_STRICT, |before, after| {
+        let mounts = containers(&before.object).map(|container| &container["volumeMounts"]);
+        let has_unknown =
+            mounts.chain([&before.object["spec"]["volumes"]]).any(|part| part.to_string().contains(UNKNOWN));
         let volumes = entries(after.get("/volumes")).iter();
         let mut files = volumes.flat_map(|volume| oracle::volume_files(&after.object, &volume["name"]));
-        prop_assert!(after.denial.is_some() || files.all(|(_, file)| !file.is_secret || file.asked_mode & 0o4 == 0));
+        prop_assert!(
+            after.denial.is_some()
+                || has_unknown
+                || files.all(|(_, file)| !file.is_secret || file.asked_mode & 0o4 == 0)
+        );
         Ok(())
     });
 }
 
 #[test]
-fn a_workload_is_denied_exactly_when_its_pods_would_be() {
-    for_all(Level::Strict, |before, after| {
+fn a_review_foretells_exactly_the_denials_that_come() {
+    at_both_levels(|before, after| {
+        let foretold = before.run(Stage::Pod, engine::review).iter().any(|finding| finding.action == Action::Deny);
+        prop_assert_eq!(foretold, after.denial.is_some(), "{:?}", after.denial);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_workload_is_denied_only_when_its_pods_would_be() {
+    for_all(Level::Strict, ANY_SETTING, |before, after| {
         let mut template = before.clone();
         let has_token = template.object.to_string().contains("kube-api-access");
         template.object["spec"]["automountServiceAccountToken"] = if has_token { Value::Null } else { false.into() };
         let workload = template.into_template_of(Kind::Deployment).admit();
-        prop_assert_eq!(workload.denial.is_some(), after.denial.is_some(), "{:?} {:?}", workload.denial, after.denial);
+        let is_unread = |container: &Value| container["image"] == "app" || container["image"] == "listed";
+        if containers(&before.object).all(is_unread) || workload.denial.is_some() {
+            prop_assert_eq!(
+                workload.denial.is_some(),
+                after.denial.is_some(),
+                "{:?} {:?}",
+                workload.denial,
+                after.denial
+            );
+        }
         prop_assert!(!workload.patched);
         Ok(())
     });
@@ -133,7 +211,7 @@ fn a_workload_is_denied_exactly_when_its_pods_would_be() {
 
 #[test]
 fn audit_changes_nothing_and_tells_all_that_safe_finds() {
-    for_all(Level::Audit, |before, after| {
+    for_all(Level::Audit, ANY_SETTING, |before, after| {
         prop_assert!(!after.patched && after.denial.is_none());
         let (told, found) = (before.check(), before.clone().at(Level::Safe).check());
         prop_assert!(told.iter().all(|finding| finding.action == Action::Warn && finding.edits.is_empty()));

@@ -45,7 +45,12 @@ impl Cluster {
                 keys: entries().map(|(key, _)| key.clone()).collect(),
                 size: entries().map(|(_, value)| value.as_str().unwrap().len()).sum(),
                 immutable: object["immutable"] == true,
-                loads: Some(entries().flat_map(|(key, value)| loaded_files(key, value.as_str().unwrap())).map(Into::into).collect()),
+                loads: Some(
+                    entries()
+                        .flat_map(|(key, value)| loaded_files(key, value.as_str().unwrap()))
+                        .map(Into::into)
+                        .collect(),
+                ),
                 secret_type: object["type"].as_str().unwrap_or_default().into(),
             };
             self.data.insert((kind, object["metadata"]["name"].as_str().unwrap().into()), data);
@@ -61,6 +66,10 @@ impl Facts for Cluster {
     fn data(&self, kind: DataKind, _: &str, name: &str) -> Lookup<'_> {
         let absent = if self.complete { Lookup::Missing } else { Lookup::Unknown };
         self.data.get(&(kind, name.into())).map_or(absent, Lookup::Known)
+    }
+
+    fn image(&self, launch: &engine::Launch<'_>) -> engine::Seen {
+        crate::images::seen(launch)
     }
 
     fn minor_version(&self) -> Option<u32> {
@@ -124,6 +133,12 @@ impl Case {
     /// Merges YAML into the object, as a JSON merge patch.
     pub fn with(mut self, patch: &str) -> Self {
         json_patch::merge(&mut self.object, &yaml(patch));
+        self
+    }
+
+    /// Merges these fields into the first container.
+    pub fn container(mut self, fields: &str) -> Self {
+        json_patch::merge(&mut self.object["spec"]["containers"][0], &yaml(&format!("{{{fields}}}")));
         self
     }
 
@@ -211,7 +226,7 @@ impl Case {
         self.run(Stage::Files, engine::review)
     }
 
-    pub fn run(&self, stage: Stage, entry: fn(&mut engine::Pod<'_>, &Context<'_>) -> Vec<Finding>) -> Vec<Finding> {
+    pub fn run<R>(&self, stage: Stage, entry: impl Fn(&mut engine::Pod<'_>, &Context<'_>) -> R) -> R {
         let kind =
             Kind::of(self.object["apiVersion"].as_str().unwrap(), self.object["kind"].as_str().unwrap()).unwrap();
         let mut pod = Object::deserialize(&self.object).unwrap().into_pod(kind).unwrap();

@@ -77,9 +77,20 @@ impl<'p> Keys<'p> {
         self.refused.iter().find(|key| key.is_sealed()).map(|key| (key.at.container_index, key.at.volume_index))
     }
 
+    /// Whether the volume holds a key that is made for a server that does not run as root, and its reader may start so.
+    pub fn suggest_switch(&self, model: &Model<'_>, volume: VolumeIndex) -> bool {
+        let mut keys = self.refused.iter().filter(|key| key.at.volume_index == volume && key.is_certain);
+        keys.any(|key| {
+            let process = model.process(key.at.container_index);
+            key.key.demand == Demand::OwnerOnlyOrRootsGroup
+                && process.may_be_root()
+                && process.switch == Switch::Possible
+        })
+    }
+
     /// Whether the mount holds a key that an fsGroup would help.
     pub fn wants_group(&self, at: &Mounting<'_>) -> bool {
-        self.at(at).any(|key| key.cure == Cure::Close && key.key.is_proved)
+        self.at(at).any(|key| key.cure == Cure::Close && key.is_certain)
     }
 
     /// Whether the mount holds a key that an fsGroup would make readable, only for its program to refuse it.

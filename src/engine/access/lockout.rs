@@ -48,7 +48,7 @@ pub fn find<'p>(model: &Model<'p>, keys: &Keys<'_>) -> Vec<Lockout<'p>> {
         let unread = restricted.filter_map(|&class| check(model, at, class, Need::Read, fs_group));
         if let Some(mut lockout) = unread.max_by_key(|lockout| lockout.odds) {
             if keys.wants_group(&at) {
-                lockout.odds = lockout.odds.max(Odds::Fair);
+                lockout.odds = Odds::Certain;
             }
             found.push(lockout);
         }
@@ -59,7 +59,7 @@ pub fn find<'p>(model: &Model<'p>, keys: &Keys<'_>) -> Vec<Lockout<'p>> {
     let key = |lockout: &Lockout<'_>| (lockout.at.volume_index, lockout.at.container_index, lockout.need != Need::Read);
     found.sort_by_key(|lockout| (key(lockout), std::cmp::Reverse(lockout.odds), lockout.need));
     found.dedup_by_key(|lockout| key(lockout));
-    // A mode that the API would refuse says nothing about the files, and a field that volwarden does not know may.
+    // A mode that the API would refuse says nothing about the files.
     let is_understood = |lockouts: &&[Lockout<'p>]| {
         let volume = lockouts[0].at.volume;
         volume.projection().is_some_and(Projection::modes_are_valid)

@@ -23,7 +23,7 @@ use super::model::{Model, Switch};
 use super::pass::Permit;
 use super::run::Run;
 use super::view::{ContainerIndex, Indexed, VolumeIndex};
-use super::{Mode, RuleId};
+use super::{Mode, RuleId, annotations};
 
 #[derive(Default)]
 pub struct Plan<'p> {
@@ -95,9 +95,12 @@ impl<'p> Plan<'p> {
         }
 
         let shares = Shares::new(model.pod);
-        plan.weigh(model, &shares, model.pod.fs_group());
+        // The fsGroup of a new disk is given to one Pod only, so nothing may rely on it.
+        let is_passing = annotations::was_changed_by(model.pod, RuleId::VolumeWrite);
+        let lasting_group = if is_passing { None } else { model.pod.fs_group() };
+        plan.weigh(model, &shares, lasting_group);
         plan.secrets.iter_mut().for_each(|secret| secret.before = secret.after);
-        if model.pod.fs_group().is_none() {
+        if lasting_group.is_none() {
             plan.choose_group(model, &shares, modes, groups);
         }
         if let Some(new) = &mut plan.new_group
@@ -126,7 +129,10 @@ impl<'p> Plan<'p> {
     fn weigh(&mut self, model: &Model<'_>, shares: &Shares<'_>, fs_group: Option<i64>) {
         if !self.secrets.is_empty() {
             let obstacles = obstacles::find(model, shares, fs_group);
-            self.secrets.iter_mut().for_each(|secret| secret.after = obstacles[secret.volume]);
+            for secret in &mut self.secrets {
+                secret.after = obstacles[secret.volume];
+                secret.after.is_likely = self.keys.suggest_switch(model, secret.volume);
+            }
         }
     }
 
@@ -135,7 +141,7 @@ impl<'p> Plan<'p> {
         let offer = Offer::new(model, &self.keys, &shares.readers(model.pod, |volume| in_need[volume]));
         self.offer = Some(offer);
         self.weigh(model, shares, Some(offer.group));
-        if !groups.may_fix() {
+        if !groups.may_fix() || model.pod.fs_group().is_some() {
             return;
         }
         let risk = match offer.blocker {

@@ -49,6 +49,8 @@ pub enum Possible {
 pub struct Obstacles {
     pub certain: Option<Certain>,
     pub possible: Option<Possible>,
+    /// Whether something speaks for the possible loss, so that not even an assumed fix may risk it.
+    pub is_likely: bool,
     pub images: Progress,
     /// A reader whose image has been read.
     pub shown_reader: Option<ContainerIndex>,
@@ -68,7 +70,7 @@ impl Obstacles {
 
     /// Whether the files may close despite the possible losses. Nothing is assumed that an image is about to show.
     pub fn are_tolerated(self, may_assume: bool) -> bool {
-        self.possible.is_none() || (may_assume && self.images != Progress::Awaited)
+        self.possible.is_none() || (may_assume && !self.is_likely && self.images != Progress::Awaited)
     }
 
     /// Takes on what it lacks, and tells whether that changed it.

@@ -5,7 +5,7 @@ use super::switch::Evidence;
 use super::{Groups, Identity, Model, Switch, launch};
 use crate::engine::facts::image::Start;
 use crate::engine::view::{ContainerIndex, Pod};
-use crate::engine::{Seen, annotations};
+use crate::engine::{Seen, Sight, annotations};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum User {
@@ -77,11 +77,15 @@ impl Process {
             Seen::Unreadable(_) => (Progress::Done, None),
             Seen::Known(sight) => (Progress::Done, Some(&**sight)),
         };
+        // The kubelet refuses to start such an image, so nothing that it shows will come to pass.
+        let must_not_be_root = pod.security_of(container, |security| security.run_as_non_root) == Some(true);
+        let is_refused = |sight: &&Sight| must_not_be_root && sight.start.as_ref().is_some_and(|start| start.user == 0);
+        let sight = sight.filter(|sight| !is_refused(sight));
         let start = sight.and_then(|sight| sight.start.as_ref());
 
         let user = match given_user.or(start.map(|start| start.user)) {
             Some(id) => User::Id(id),
-            None if pod.security_of(container, |security| security.run_as_non_root) == Some(true) => User::NonRoot,
+            None if must_not_be_root => User::NonRoot,
             None => User::Unknown,
         };
         let may_be_root = matches!(user, User::Id(0) | User::Unknown);

@@ -1,4 +1,5 @@
 use crate::engine::access::advice::Advice;
+use crate::engine::access::group::{Blocker, Offer};
 use crate::engine::access::lockout::{Lockout, Need, Odds};
 use crate::engine::access::scripts::Runner;
 use crate::engine::access::{NewGroup, Plan, Purpose, group, words};
@@ -130,7 +131,11 @@ fn report(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, lockout: &Locko
     } else {
         message += &words::evidence(model, Some(at.container_index));
         about = about.by_images(model.process(at.container_index).image);
-        Advice { model, reader: at.container_index, mode, offer: plan.offer }.for_known_reader()
+        // To open these very files is what the advice is for.
+        let own_files = Some(Blocker::OwnerOnly { container: at.container_index, volume: at.volume_index });
+        let offer =
+            plan.offer.map(|offer| if offer.blocker == own_files { Offer { blocker: None, ..offer } } else { offer });
+        Advice { model, reader: at.container_index, mode, offer }.for_known_reader()
     };
     let (case, about) = match plan.offer {
         Some(offer) if lockout.is_cured_by(model, offer.group) => {

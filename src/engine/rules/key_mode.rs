@@ -67,8 +67,11 @@ fn report(model: &Model<'_>, run: &mut Run<'_>, refused: &RefusedKey<'_>, help: 
     run.report(case_of(refused), about, Place::Default.pointer(at.volume), problem(model, refused), help);
 }
 
-fn copy(_refused: &RefusedKey<'_>) -> String {
-    COPY.into()
+fn copy(refused: &RefusedKey<'_>) -> String {
+    match refused.key.instead {
+        Some(other_way) => format!("{COPY}; or {other_way}"),
+        None => COPY.into(),
+    }
 }
 
 fn seal(model: &Model<'_>, run: &mut Run<'_>, refused: &RefusedKey<'_>, doubt: Option<ContainerIndex>) {

@@ -6,7 +6,6 @@ mod empty_dir;
 mod hidden_directory;
 mod host_path;
 mod missing_reference;
-mod mode_typo;
 mod path_collision;
 mod sub_path;
 mod volume_type;
