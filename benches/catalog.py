@@ -1,4 +1,4 @@
-"""The policies that volwarden is measured with, and the images that it reads."""
+"""The images that volwarden reads while it is measured."""
 
 import contextlib
 import hashlib
@@ -15,9 +15,6 @@ from lab.process import eventually, free_port
 from lab.registry import Registry
 from lab.tools import tool
 from lab.webhook import Server
-
-# The peers make these three fixes without asking whether they are harmless.
-FORCED: Json = {"rules": dict.fromkeys(("secret-mode", "fs-group", "token-automount"), "force")}
 
 _PROGRAM = Path("/bin/sleep")
 _START = '#!/bin/sh\nset -e\nif [ "$(id -u)" = 0 ]; then\n  exec su-exec envoy "$@"\nfi\nexec "$@"\n'
@@ -36,7 +33,7 @@ class Catalog:
     @property
     def policy(self) -> Json:
         mirrors = {"shop.example": f"{self.registry.address}/shop", "docker.io": f"{self.registry.address}/hub"}
-        return {**FORCED, "images": {"registries": ["shop.example", "docker.io/envoyproxy"], "mirrors": mirrors}}
+        return {**reviews.FORCED, "images": {"registries": ["shop.example", "docker.io/envoyproxy"], "mirrors": mirrors}}
 
     @property
     def arguments(self) -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benches import catalog, peers, work
+from benches import peers, work
 from lab import Json, reviews, webhook
 from lab.api import Api
 from lab.cluster import Cluster
@@ -38,7 +38,7 @@ def added_microseconds(
     for name in "none", *CONTENDERS, ECHO:
         cluster.namespace("safe" if name == "safe" else "ignore", name)
     peers.install_cel(cluster, "cel")
-    with webhook.volwarden(cluster, catalog.FORCED) as server, _floor(cluster, server, "floor", [floor_program]):
+    with webhook.volwarden(cluster, reviews.FORCED) as server, _floor(cluster, server, "floor", [floor_program]):
         for name in CONTENDERS:
             _await_patches(cluster, name)
 

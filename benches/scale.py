@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benches import catalog, load
+from benches import load
 from lab import reviews, usage, webhook
 from lab.cluster import Cluster, control_plane, manifest
 from lab.process import eventually
@@ -48,10 +48,10 @@ def measure(small_cluster: Cluster, binary: Path, rounds: int, seconds: int) -> 
     with control_plane() as cluster:
         populate(cluster)
         start = time.monotonic()
-        with webhook.serve(cluster, catalog.FORCED, program=program) as large:
+        with webhook.serve(cluster, reviews.FORCED, program=program) as large:
             ready = time.monotonic() - start
             assert holds_everything(large)
-            with webhook.serve(small_cluster, catalog.FORCED, program=program) as small:
+            with webhook.serve(small_cluster, reviews.FORCED, program=program) as small:
                 targets = [load.Target(server.daemon, f"{server.url}/mutate/safe") for server in (small, large)]
                 turns = [[load.measure(t, reviews.EXAMPLE, seconds) for t in targets] for _ in range(rounds)]
 

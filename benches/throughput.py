@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benches import catalog, load, peers
+from benches import load, peers
 from benches.catalog import Catalog
 from benches.load import Sample, Target
 from lab import reviews, usage, webhook
@@ -45,7 +45,7 @@ def compare(
     """The rows, and each server's peak memory over all of them. The servers take turns, and the median round counts."""
     program = *load.ON_SERVER_CORE, binary
     with (
-        webhook.serve(cluster, catalog.FORCED, program=program) as server,
+        webhook.serve(cluster, reviews.FORCED, program=program) as server,
         webhook.serve(cluster, shop.policy, program=program, arguments=shop.arguments) as reader,
         peers.floor([*load.ON_SERVER_CORE, floor_program], server.folder) as floor,
         peers.opa(server.folder) as opa,
@@ -73,7 +73,7 @@ def compare(
 
 def growth(cluster: Cluster, binary: Path, rounds: int) -> dict[str, list[float]]:
     """Processor microseconds for one review at `safe`, for each of SIZES in each dimension."""
-    with webhook.serve(cluster, catalog.FORCED, program=[*load.ON_SERVER_CORE, binary]) as server:
+    with webhook.serve(cluster, reviews.FORCED, program=[*load.ON_SERVER_CORE, binary]) as server:
         target = Target(server.daemon, f"{server.url}/mutate/safe")
 
         def cost(dimension: str, size: int) -> float:

@@ -7,6 +7,8 @@ from lab import ROOT, Json
 from lab.webhook import Server
 
 EXAMPLE = ROOT / "examples/envoy-sidecar.review.json"
+# A policy under which `safe` changes the example without reading its images.
+FORCED: Json = {"rules": dict.fromkeys(("secret-mode", "fs-group", "token-automount"), "force")}
 
 
 def example(namespace: str = "default") -> Json:

@@ -1,6 +1,7 @@
 """Pods, workloads and bindings through a real API server."""
 
 import json
+import re
 import sys
 from datetime import UTC, datetime, timedelta
 
@@ -45,10 +46,8 @@ def at(namespace, webhook):
 def pod(volume, mount="", name="v", where="containers", **spec):
     """A Pod that is not root, and mounts one volume."""
     mounts = [yaml.safe_load(f"{{name: {name}, mountPath: /m, {mount}}}")]
-    lists = {
-        "containers": [{"name": "app", "image": "app"}],
-        where: [{"name": "c", "image": "app", "volumeMounts": mounts}],
-    }
+    plain = {"image": "app", "securityContext": {"allowPrivilegeEscalation": False}}
+    lists = {"containers": [{"name": "app", **plain}], where: [{"name": "c", **plain, "volumeMounts": mounts}]}
     volumes = [yaml.safe_load(f"{{name: {name}, {volume}}}"), *spec.pop("volumes", [])]
     return manifest("v1", "Pod", "a", spec={"securityContext": {"runAsUser": 5}, "volumes": volumes, **lists, **spec})
 
@@ -77,29 +76,28 @@ def has_token(answer):
 
 
 def test_the_envoy_pod_at_each_level(api, at):
-    answers = {
-        level: api.create(pod_of(ENVOY, "shop"), at(level), dry_run=True)
-        for level in ("ignore", "audit", "safe", "strict")
-    }
+    """Its images are not read, so each fix rests on an assumption."""
+    homes = {level: at(level) for level in ("ignore", "audit", "safe", "strict")}
+    homes |= {"forced": at("safe", "forced-a"), "forced at audit": at("audit", "forced-b")}
+    answers = {name: api.create(pod_of(ENVOY, "shop"), home, dry_run=True) for name, home in homes.items()}
 
-    def state(answer):
-        spec = answer.check()["spec"]
-        return (
-            spec["volumes"][1]["secret"]["defaultMode"],
-            spec["securityContext"],
-            has_token(answer),
-            len(spec["volumes"]),
-        )
+    def state(name):
+        spec = answers[name].check()["spec"]
+        return spec["volumes"][1]["secret"]["defaultMode"], spec["securityContext"], has_token(answers[name])
 
-    assert state(answers["ignore"]) == state(answers["audit"]) == (0o644, {}, True, 4)
-    assert state(answers["safe"]) == (0o640, {"fsGroup": 101}, False, 4)
-    assert state(answers["strict"]) == (0o640, {"fsGroup": 101}, False, 3)
-    closed = 'secret-mode: volume "tls": 0644 -> 0640, with fsGroup 101 so that container "envoy" can read it'
-    assert closed in answers["safe"].warnings
-    assert f"{closed}; level safe would make this change; audit makes none" in answers["audit"].warnings
-    assert answers["safe"].body["metadata"]["annotations"] == {
-        "volwarden/changed": "secret-mode,fs-group,token-automount"
+    assert {name for name in answers if state(name) == (0o644, {}, True)} == {
+        "ignore",
+        "audit",
+        "safe",
+        "forced at audit",
     }
+    assert state("forced") == state("strict") == (0o640, {"fsGroup": 101}, False)
+    assert [warning.split(":")[0] for warning in answers["safe"].warnings] == ["secret-mode"], "and no advice"
+    assert any("; assumes that " in warning for warning in answers["strict"].warnings)
+    assert any("audit makes none" in warning for warning in answers["forced at audit"].warnings)
+    assert (
+        answers["strict"].body["metadata"]["annotations"]["volwarden/changed"] == "secret-mode,fs-group,token-automount"
+    )
 
 
 def test_the_audit_log_records_the_change(binary, tmp_path):
@@ -110,9 +108,11 @@ def test_the_audit_log_records_the_change(binary, tmp_path):
     )
     flags = [f"--audit-policy-file={tmp_path}/policy.json", f"--audit-log-path={tmp_path}/audit.log"]
     with control_plane(api_server_flags=flags) as cluster, lab_webhook.volwarden(cluster):
-        cluster.api.create(pod(SECRET, automountServiceAccountToken=False)).check()
-        record = '"pods.safe.volwarden/changed":"secret-mode,fs-group"'
-        assert eventually(lambda: record in (tmp_path / "audit.log").read_text())
+        cluster.api.create(pod(SECRET), cluster.namespace("strict")).check()
+        record = eventually(lambda: re.search(".*volwarden/changed.*\n", (tmp_path / "audit.log").read_text()))
+    annotations = json.loads(record[0])["annotations"]
+    assert annotations["pods.strict.volwarden/changed"] == "secret-mode,fs-group,token-automount"
+    assert "token-automount" in annotations["pods.strict.volwarden/assumed"]
 
 
 def test_a_manifest_can_be_applied_again_but_not_changed(cluster, at):
@@ -182,7 +182,8 @@ def test_a_custom_workload_gets_its_preview_and_what_an_unknown_controller_makes
 @pytest.mark.parametrize("kind", sorted(WORKLOADS))
 def test_a_workload_is_told_what_its_pods_will_meet_and_is_not_changed(api, at, kind):
     preview = api.create(workload(kind, pod(SECRET)), at("safe"), dry_run=True)
-    assert any(it.startswith('secret-mode: volume "v": 0644 -> 0640') for it in preview.warnings)
+    [closed] = [warning for warning in preview.warnings if warning.startswith('secret-mode: volume "v": 0644 -> 0640')]
+    assert closed.endswith(f'({kind} "a": its Pods will get this)')
     assert '"defaultMode":420' in preview.text and "fsGroup" not in preview.text
     denied = api.create(workload(kind, pod(host_path("/etc"))), at("strict"), dry_run=True)
     assert denied.status == 403 and "its Pods would be denied:\nhost-path" in denied.message
@@ -203,7 +204,7 @@ def test_what_the_api_refuses_is_mended_in_a_pod_and_explained_in_a_template(api
     ):
         assert api.create(pod(volume), home, dry_run=True).ok
         refused = api.create(workload("Deployment", pod(volume)), home, dry_run=True)
-        assert refused.status == 422 and any("`volwarden check --fix`" in it for it in refused.warnings)
+        assert refused.status == 422 and any("`volwarden check --fix`" in warning for warning in refused.warnings)
 
 
 def test_objects_from_before_strict_can_still_be_scaled_edited_and_finalised(api, at):
@@ -219,7 +220,7 @@ def test_objects_from_before_strict_can_still_be_scaled_edited_and_finalised(api
     api.patch("Deployment", "a/scale", {"spec": {"replicas": 3}}, home).check()
     api.patch("Deployment", "a", {"spec": {"replicas": 0}}, home).check()
     image = edit("/containers/0/image", "app:2")
-    assert image.ok and any("so its new Pods are denied" in it for it in image.warnings)
+    assert image.ok and any("so its new Pods are denied" in warning for warning in image.warnings)
     assert edit("/volumes/0/hostPath/path", "/root").status == 403
     for kind in "Pod", "Deployment":
         api.patch(kind, "a", {"metadata": {"finalizers": None}}, home).check()
@@ -244,13 +245,13 @@ def test_many_warnings_arrive_whole_and_are_counted(api, at):
     warnings = api.create(
         pod("emptyDir: {}", volumes=volumes, automountServiceAccountToken=False), at("safe"), dry_run=True
     ).warnings
-    assert all(len(it) > 256 and it.endswith("hostPaths") for it in warnings[:-1])
+    assert all(len(warning) > 256 and warning.endswith("hostPaths") for warning in warnings[:-1])
     assert warnings[-1].startswith(f"volwarden: {60 - len(warnings[:-1])} more")
 
 
 def test_the_api_servers_own_warnings_are_not_repeated(api, at):
     item = pod("glusterfs: {endpoints: e, path: p}", automountServiceAccountToken=False)
-    assert [it.split(":")[0] for it in api.create(item, at("safe"), dry_run=True).warnings] == [
+    assert [warning.split(":")[0] for warning in api.create(item, at("safe"), dry_run=True).warnings] == [
         "spec.volumes[0].glusterfs"
     ]
 

@@ -44,7 +44,9 @@ def pod(reference, name="a"):
 
 def deployment_of(item):
     template = {"metadata": {"labels": {"app": "a"}}, "spec": item["spec"]}
-    return manifest("apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template})
+    return manifest(
+        "apps/v1", "Deployment", "a", spec={"selector": {"matchLabels": {"app": "a"}}, "template": template}
+    )
 
 
 def access(answer):
@@ -120,7 +122,10 @@ def test_strict_admits_a_workload_whose_pods_only_their_image_can_close(cluster,
         return item
 
     home = namespace("strict")
-    in_roots_group, in_another = with_disk(registry.push("group:0", app("472"))), with_disk(registry.push("app:1", app()))
+    in_roots_group, in_another = (
+        with_disk(registry.push("group:0", app("472"))),
+        with_disk(registry.push("app:1", app())),
+    )
     with reading(cluster, registry.address, registry.ca):
         assert api.create(deployment_of(in_roots_group), home, dry_run=True).ok
         assert access(api.create(in_roots_group, home, dry_run=True)) == (CLOSED, None)

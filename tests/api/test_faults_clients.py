@@ -22,7 +22,7 @@ EXAMPLE = reviews.encode(reviews.example())
 
 @pytest.fixture
 def server(cluster, binary):
-    with lab_webhook.serve(cluster) as server:
+    with lab_webhook.serve(cluster, reviews.FORCED) as server:
         yield server
 
 

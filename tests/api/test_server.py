@@ -18,7 +18,7 @@ RBAC = "rbac.authorization.k8s.io/v1"
 
 @pytest.fixture(scope="module")
 def server(cluster, binary):
-    with lab_webhook.serve(cluster, arguments=["--watch-config-maps", "--watch-secrets"]) as server:
+    with lab_webhook.serve(cluster, reviews.FORCED, arguments=["--watch-config-maps", "--watch-secrets"]) as server:
         yield server
 
 
@@ -39,14 +39,15 @@ def test_an_unknown_level_names_the_known_ones(server):
 
 
 def test_metrics_cover_findings_latency_certificate_and_caches(server):
-    fixes = sum(metric(server, "findings_total", rule="secret-mode", action="fix"))
-    timed = sum(metric(server, "review_duration_seconds_count", phase="mutate"))
-    reviews.ask(server, "/mutate/safe", reviews.example())
-    assert metric(server, "findings_total", rule="secret-mode", action="fix") == [fixes + 1]
-    assert metric(server, "review_duration_seconds_count", phase="mutate") == [timed + 1]
-    [assumed] = metric(server, "findings_total", rule="token-automount", action="assumed_fix")
-    assert reviews.takes_token(server)
-    assert metric(server, "findings_total", rule="token-automount", action="assumed_fix") == [assumed + 1]
+    def counted():
+        fixes = [metric(server, "findings_total", rule=rule, action=action) for rule, action in kinds]
+        return [count for [count] in (*fixes, metric(server, "review_duration_seconds_count", phase="mutate"))]
+
+    kinds = ("mode-typo", "fix"), ("token-automount", "assumed_fix")
+    before, review = counted(), reviews.example()
+    review["request"]["object"]["spec"]["volumes"][2]["configMap"]["defaultMode"] = 644
+    reviews.ask(server, "/mutate/safe", review)
+    assert counted() == [count + 1 for count in before]
     [expiry] = metric(server, "certificate_expiry_timestamp_seconds", certificate="serving")
     assert expiry == pytest.approx(server.authority.certificate.not_valid_after_utc.timestamp(), abs=60)
     assert metric(server, "cache_synced") == [1] * 9
