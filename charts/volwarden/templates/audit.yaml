@@ -85,6 +85,8 @@ spec:
                 {{- toYaml .Values.audit.resources | nindent 16 }}
               volumeMounts:
                 - {name: policy, mountPath: /etc/volwarden/policy, readOnly: true}
+                - {name: tmp, mountPath: /tmp}
           volumes:
             {{- include "volwarden.policyVolume" . | nindent 12 }}
+            - {name: tmp, emptyDir: {sizeLimit: 16Mi}}
 {{- end }}

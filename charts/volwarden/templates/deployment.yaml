@@ -85,7 +85,7 @@ spec:
             {{- range include "volwarden.excludedNamespaces" . | fromJsonArray }}
             - --excluded-namespace={{ . }}
             {{- end }}
-            - --image-cache=/var/cache/volwarden
+            - --image-cache=/tmp/images
             - --recent-images={{ $name }}-images
             {{- range $credentials }}
             - --registry-config=/etc/volwarden/credentials/{{ . }}.json
@@ -125,7 +125,7 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           volumeMounts:
             - {name: policy, mountPath: /etc/volwarden/policy, readOnly: true}
-            - {name: cache, mountPath: /var/cache/volwarden}
+            - {name: cache, mountPath: /tmp}
             {{- if $credentials }}
             - {name: credentials, mountPath: /etc/volwarden/credentials, readOnly: true}
             {{- end }}
