@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Container, Volume};
 
 use super::{Case, Changes, spec};
 use crate::engine::explain::{ContainerFiles, FileEntry, MountFiles};
-use crate::engine::{DataKind, Finding, Quoted, path};
+use crate::engine::{DataKind, Finding, path};
 
 pub const TOKEN_FOLDER: &str = "/run/secrets/kubernetes.io/serviceaccount";
 
@@ -45,23 +45,10 @@ impl<'a> Scene<'a> {
 
     /// `volume "tls" (Secret "web-tls")`
     pub fn describe(&self, name: &str) -> String {
-        let source = self.volume(name).and_then(|volume| {
-            if let Some(claim) = spec::claim_name(&self.case.pod, volume) {
-                return Some(format!("claim {:?}", Quoted(&claim)));
-            }
-            if let Some(host) = &volume.host_path {
-                return Some(format!("hostPath {:?}", Quoted(&host.path)));
-            }
-            if volume.empty_dir.is_some() {
-                return Some("an emptyDir".into());
-            }
-            let mut objects = spec::volume_needs(volume).into_iter().filter(|need| need.key.is_none());
-            match (objects.next(), objects.next()) {
-                (Some(only), None) => Some(format!("{} {:?}", only.kind, Quoted(only.name))),
-                _ => None,
-            }
-        });
-        source.map_or_else(|| format!("volume {name:?}"), |source| format!("volume {name:?} ({source})"))
+        match self.files.iter().flat_map(|container| &container.mounts).find(|mount| mount.volume == name) {
+            Some(mount) => mount.title(),
+            None => format!("volume {name:?}"),
+        }
     }
 }
 

@@ -1,10 +1,13 @@
-//! What each container will find in its mounts, and whether it can read it: the model, put into words.
+//! What each container will find in its mounts, and whether it can read and write there: the model, put into words.
 
 use serde::Serialize;
 
 use super::access::words;
+use super::model::writing::{ByVolume, writability};
 use super::model::{Class, Model, Process, Standing, Stat, Switch, User};
-use super::view::{Container, ContainerIndex, Indexed, Mount, MountIndex, Pod, Role, Source};
+use super::view::{
+    ClaimSource, ContainerIndex, Content, Indexed, Mount, MountIndex, Mounting, Pod, Role, Source, Volume,
+};
 use super::{Context, Mode, Sight, path};
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -14,6 +17,9 @@ pub struct ContainerFiles {
     pub role: &'static str,
     /// Who the process is, as far as the Pod and its image show.
     pub runs_as: String,
+    /// The fsGroup that would suit a process that is known not to stay root.
+    #[serde(skip)]
+    pub own_group: Option<i64>,
     /// What its image showed, or why it could not tell. It continues `container "db" `.
     pub shown: Option<String>,
     pub image: Option<Sight>,
@@ -26,13 +32,24 @@ pub struct MountFiles {
     pub volume: String,
     /// The volume's type, such as `secret`; empty where the Pod has no such volume.
     pub r#type: String,
+    /// What it is, such as `Secret "tls"`, `claim "data"` or, with no one object behind it, its type.
+    pub source: String,
     pub sub_path: Option<String>,
     pub read_only: bool,
+    /// Whether the container can make a file there. `None` where the mount is read-only.
+    pub write: Option<Verdict>,
     /// Whether the files follow their source. `None` for a volume whose files the kubelet does not write.
     pub refreshes: Option<bool>,
     /// The volume of a later mount at the same path.
     pub hidden_by: Option<String>,
     pub files: Vec<FileEntry>,
+}
+
+impl MountFiles {
+    /// `volume "tls" (Secret "web-tls")`
+    pub fn title(&self) -> String {
+        format!("volume {:?} ({})", self.volume, self.source)
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -50,12 +67,18 @@ pub struct FileEntry {
     pub hidden_by: Option<String>,
 }
 
-/// Whether the container's process can read a file.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Verdict {
+    pub access: Access,
+    pub why: String,
+}
+
+/// Whether the container's process can read a file, or write a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Access {
     Yes,
-    /// It depends on the image.
+    /// It depends on the image, or on what a disk holds.
     Maybe,
     No,
 }
@@ -64,11 +87,17 @@ pub enum Access {
 pub fn explain(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<ContainerFiles> {
     super::foresee(pod, context);
     let model = Model::new(pod, context, true);
-    pod.containers.indexed().map(|(index, container)| container_files(&model, index, container)).collect()
+    let mountings = ByVolume::new(model.pod.mounts());
+    model.pod.containers.indices().map(|index| container_files(&model, index, &mountings)).collect()
 }
 
-fn container_files(model: &Model<'_>, index: ContainerIndex, container: &Container<'_>) -> ContainerFiles {
-    let process = model.process(index);
+fn container_files(model: &Model<'_>, index: ContainerIndex, mountings: &ByVolume<'_>) -> ContainerFiles {
+    let (container, process) = (&model.pod.containers[index], model.process(index));
+    let write = |mount: &Mount<'_>| {
+        let (volume_index, volume) = (mount.volume?, model.pod.volume_of(mount)?);
+        let at = Mounting { container_index: index, container, mount, volume_index, volume };
+        writability(model, &at, mountings.of(volume_index)).map(|(access, why)| Verdict { access, why })
+    };
     let mut inside: Indexed<MountIndex, Vec<&Mount<'_>>> = container.mounts.map(|_| Vec::new());
     model.nests(index).iter().for_each(|nest| inside[nest.outer].push(&container.mounts[nest.inner]));
     ContainerFiles {
@@ -80,13 +109,14 @@ fn container_files(model: &Model<'_>, index: ContainerIndex, container: &Contain
             Role::Ephemeral => "ephemeral container",
         },
         runs_as: runs_as(process, model.pod.fs_group()),
+        own_group: own_group(process),
         shown: words::shown(model, index),
         image: model.sight(index).cloned(),
         mounts: container
             .mounts
             .iter()
             .zip(&inside)
-            .map(|(mount, inside)| mount_files(model, process, mount, inside))
+            .map(|(mount, inside)| MountFiles { write: write(mount), ..mount_files(model, process, mount, inside) })
             .collect(),
     }
 }
@@ -108,6 +138,27 @@ fn runs_as(process: &Process, fs_group: Option<i64>) -> String {
         Switch::To { group, .. } => Some(format!("switches to group {group}")),
     });
     parts.join(", ")
+}
+
+fn own_group(process: &Process) -> Option<i64> {
+    match (&process.switch, process.user) {
+        (Switch::To { group, .. }, _) => Some(*group),
+        (_, User::Id(user)) if user != 0 => Some(process.group.filter(|&group| group != 0).unwrap_or(user)),
+        _ => None,
+    }
+}
+
+fn source_of(volume: &Volume<'_>) -> String {
+    match &volume.content {
+        Content::Files(projection) => match (projection.sources.first(), projection.sources.len()) {
+            (Some(only), 1) if let Some(kind) = only.kind.data() => format!("{kind} {:?}", only.name),
+            _ => volume.kind_key.to_string(),
+        },
+        Content::Claim { source: ClaimSource::Named(name), .. } => format!("claim {name:?}"),
+        Content::Claim { .. } => "a claim of its own".into(),
+        Content::HostPath(host) => format!("hostPath {:?}", host.path),
+        Content::EmptyDir(_) | Content::Other(_) => volume.kind_key.to_string(),
+    }
 }
 
 /// `inside` holds the mounts at or directly inside this one.
@@ -145,6 +196,8 @@ fn mount_files(model: &Model<'_>, process: &Process, mount: &Mount<'_>, inside: 
         path: mount.path.to_string(),
         volume: mount.name.to_string(),
         r#type: volume.map(|volume| volume.kind_key.to_string()).unwrap_or_default(),
+        source: volume.map_or_else(|| "not in the Pod".into(), source_of),
+        write: None,
         sub_path: (!mount.is_whole()).then(|| mount.sub_path.to_string()),
         read_only: mount.read_only || volume.is_some_and(|volume| volume.is_read_only()),
         refreshes: projection.map(|files| {

@@ -145,7 +145,7 @@ items:
     kind: Pod
     metadata:
       name: disk-of-root
-      annotations: {explain/code: cannot-write, explain/says: 'claim "disk"|fsGroup|OnRootMismatch'}
+      annotations: {explain/code: cannot-write, explain/says: 'claim "disk"|fsGroup: 1000|OnRootMismatch'}
     spec:
       <<: *pod
       securityContext: *user

@@ -1,13 +1,13 @@
 //! A file whose owner and mode keep a program from reading, running or writing it, or that it refuses as too open.
 
-use super::output::Clue;
+use super::output::{self, Clue};
 use super::{findings, writing};
 use crate::diagnose::cause::{Cause, Certainty, Code};
 use crate::diagnose::complaint::{Complaint, Symptom};
 use crate::diagnose::scene::{Suspect, entry_at, is_about, is_listed, unknown_keys};
 use crate::diagnose::spec;
 use crate::engine::explain::{Access, FileEntry, MountFiles};
-use crate::engine::{RuleId, annotations};
+use crate::engine::{Finding, RuleId, annotations};
 
 fn entry<'m>(clue: &Clue<'_>, mount: &'m MountFiles) -> Option<&'m FileEntry> {
     match clue.path {
@@ -59,23 +59,47 @@ fn guess(clue: &Clue<'_>, is_write: bool) -> Option<Cause> {
         let mount = clue.mount_or_guess(is_closed)?;
         Some(cannot_read(clue, mount, entry(clue, mount)?))
     };
-    let is_disk = |mount: &MountFiles| !mount.read_only && !is_listed(mount) && mount.r#type != "emptyDir";
     let unwritable = || {
-        let mount = clue.mount_or_guess(is_disk)?;
-        let is_foreseen = findings::matching(suspect, mount, Code::CannotWrite).is_some();
+        let mount = clue.mount_or_guess(may_be_unwritable)?;
+        let is_foreseen = suspect.files.own_group.is_some() && suspect.scene.fs_group().is_none();
         Some(cannot_use_disk(clue, mount).at_most(if is_foreseen { Certainty::Likely } else { Certainty::Possible }))
     };
     if is_write { unwritable() } else { unreadable().or_else(unwritable) }
 }
 
+fn may_be_unwritable(mount: &MountFiles) -> bool {
+    mount.write.as_ref().is_some_and(|write| write.access != Access::Yes)
+}
+
+/// For a container that fails in silence. No rule can know who owns a disk that is bound already.
+pub fn unconfirmed(suspect: Suspect<'_>) -> Option<Cause> {
+    if output::has_spoken(suspect) || suspect.files.own_group.is_none() || suspect.scene.fs_group().is_some() {
+        return None;
+    }
+    let mount = suspect.mounts().find(|mount| may_be_unwritable(mount))?;
+    let (title, user) = (suspect.title(), &suspect.files.runs_as);
+    let message = format!("{title} runs as {user}, and cannot write {} if that is still root's", mount.title());
+    let cause = Cause::new(Code::CannotWrite, message, disk_cure(suspect, mount, Symptom::Denied));
+    Some(cause.in_volume(&mount.volume).at_most(Certainty::Possible))
+}
+
+/// The group to advise, by its number where that is known.
+fn advised_group(suspect: Suspect<'_>) -> String {
+    match suspect.files.own_group {
+        Some(group) => format!("fsGroup: {group}"),
+        None => "fsGroup to the group of the user that the program ends up as (--images can tell it)".into(),
+    }
+}
+
 fn cannot_read(clue: &Clue<'_>, mount: &MountFiles, file: &FileEntry) -> Cause {
     let (suspect, scene) = (clue.suspect, clue.suspect.scene);
-    let (title, volume) = (suspect.title(), scene.describe(&mount.volume));
+    let (title, volume) = (suspect.title(), mount.title());
     let mut message = format!("{title} cannot read {} in {volume}, which is {}", clue.shown(mount), rights(file));
-    if scene.findings.iter().any(|finding| finding.rule == RuleId::ModeTypo && is_about(finding, &mount.volume)) {
+    let is_typo = |finding: &Finding| finding.rule == RuleId::ModeTypo && is_about(finding, &mount.volume);
+    let cure = if scene.findings.iter().any(is_typo) {
         message += ", as its mode was written without the leading 0";
-    }
-    let cure = if scene.changes.closed(&mount.volume) {
+        format!("write the mode as 0440, with that 0, and set {}", advised_group(suspect))
+    } else if scene.changes.closed(&mount.volume) {
         message += " since volwarden closed it";
         format!(
             "the process ends in another group: name it in the Pod's annotation {}, or in the policy's fsGroup.images",
@@ -86,18 +110,13 @@ fn cannot_read(clue: &Clue<'_>, mount: &MountFiles, file: &FileEntry) -> Cause {
     } else if scene.fs_group().is_some() {
         "a process that switches user loses the fsGroup: set fsGroup to the group that it ends in".into()
     } else {
-        "set securityContext.fsGroup to the group of the user that the program runs as, and the mode to 0440".into()
+        format!("set {}, and the mode to 0440", advised_group(suspect))
     };
     Cause::new(Code::CannotRead, message, cure).in_volume(&mount.volume)
 }
 
 pub fn cannot_run(clue: &Clue<'_>, mount: &MountFiles) -> Cause {
-    let what = format!(
-        "{} cannot run {} in {}",
-        clue.suspect.title(),
-        clue.shown(mount),
-        clue.suspect.scene.describe(&mount.volume)
-    );
+    let what = format!("{} cannot run {} in {}", clue.suspect.title(), clue.shown(mount), mount.title());
     let cause = match entry(clue, mount) {
         Some(file) => {
             let mode = if file.source.starts_with("Secret") { "0750, with an fsGroup" } else { "0755" };
@@ -116,7 +135,7 @@ pub fn cannot_run(clue: &Clue<'_>, mount: &MountFiles) -> Cause {
 fn cannot_use_disk(clue: &Clue<'_>, mount: &MountFiles) -> Cause {
     let suspect = clue.suspect;
     let (code, verb) = if mount.read_only { (Code::CannotRead, "read") } else { (Code::CannotWrite, "write") };
-    let volume = suspect.scene.describe(&mount.volume);
+    let volume = mount.title();
     let message = format!(
         "{} cannot {verb} {} in {volume}; it runs as {}",
         suspect.title(),
@@ -144,7 +163,7 @@ fn disk_cure(suspect: Suspect<'_>, mount: &MountFiles, symptom: Symptom) -> Stri
             "fsGroup {group} has not helped, so the process switches to another group, or the driver sets no owners: set its final group, or {CHOWN}"
         ),
         (_, None) => findings::matching(suspect, mount, Code::CannotWrite).map_or_else(
-            || "set securityContext.fsGroup to that user's group, with fsGroupChangePolicy: OnRootMismatch".into(),
+            || format!("set {}, with fsGroupChangePolicy: OnRootMismatch", advised_group(suspect)),
             |finding| finding.help.to_string(),
         ),
     }
@@ -156,7 +175,7 @@ pub fn key_refused(clue: &Clue<'_>) -> Option<Cause> {
     let mount = foreseen
         .or_else(|| clue.mount_or_guess(|mount| mount.files.iter().any(|file| file.source.starts_with("Secret"))))?;
     let file = entry(clue, mount);
-    let (title, volume) = (suspect.title(), suspect.scene.describe(&mount.volume));
+    let (title, volume) = (suspect.title(), mount.title());
     let mut message = format!("the program of {title} refuses the key {} in {volume} as too open", clue.shown(mount));
     message.extend(file.map(|file| format!(": it is {}", rights(file))));
     let cure = match (findings::matching(suspect, mount, Code::KeyRefused), file, suspect.scene.fs_group()) {

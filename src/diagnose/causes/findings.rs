@@ -15,10 +15,15 @@ const FAILURES: &[(&str, Code)] = &[
     ("key-mode", Code::KeyRefused),
     ("volume-write/root-owned", Code::CannotWrite),
     ("volume-write/read-only-root", Code::ReadOnlyRoot),
+    ("volume-write/no-tmp", Code::ReadOnlyRoot),
+    ("volume-write/image-folder", Code::CannotWrite),
     ("volume-write/read-only-mount", Code::ReadOnlyMount),
     ("claim-use/lost-and-found", Code::DataFolder),
-    ("claim-use/not-owner", Code::DataFolder),
+    ("volume-write/not-owner", Code::DataFolder),
     ("claim-use/twice", Code::MountFailed),
+    ("claim-use/surge", Code::ClaimInUse),
+    ("claim-use/replicas", Code::ClaimInUse),
+    ("mount-spec/volume-mode", Code::MountFailed),
     ("sub-path/no-file", Code::SubPath),
     ("sub-path/unset-variable", Code::SubPath),
     ("hidden-directory", Code::HiddenFiles),
@@ -28,6 +33,7 @@ const FAILURES: &[(&str, Code)] = &[
     ("projected-merge/hidden", Code::HiddenFiles),
     ("projected-merge/nested", Code::HiddenFiles),
     ("volume-type/removed", Code::MountFailed),
+    ("empty-dir/tiny-size", Code::VolumeFull),
     ("empty-dir/medium", Code::MountFailed),
 ];
 
@@ -65,7 +71,9 @@ pub fn unconfirmed(suspect: Suspect<'_>) -> Vec<Cause> {
         Severity::Risk if !output::has_spoken(suspect) => as_cause(suspect.scene, finding, Certainty::Possible),
         Severity::Risk | Severity::Advice => None,
     };
-    concerning(suspect).filter_map(weigh).collect()
+    // These keep a container from starting, which this one has.
+    let is_past = |cause: &Cause| matches!(cause.code, Code::ClaimInUse | Code::MountFailed | Code::MountPoint);
+    concerning(suspect).filter_map(weigh).filter(|cause| !is_past(cause)).collect()
 }
 
 pub fn of_code(scene: &Scene<'_>, code: Code) -> Vec<Cause> {

@@ -140,6 +140,7 @@ fn in_container(suspect: Suspect<'_>, trouble: Trouble<'_>) -> Found {
             let mut causes = output::causes(suspect);
             if causes.iter().all(|cause| cause.certainty == Certainty::Possible) {
                 causes.extend(findings::unconfirmed(suspect));
+                causes.extend(access::unconfirmed(suspect));
                 causes.extend(token::unconfirmed(suspect));
             }
             Found { causes, instead: output::instead(suspect) }

@@ -29,7 +29,7 @@ pub fn absent(clue: &Clue<'_>) -> Option<Cause> {
     if !is_listed(mount) {
         return Some(hidden(suspect, mount, &shown).at_most(Certainty::Likely));
     }
-    let (title, volume) = (suspect.title(), suspect.scene.describe(&mount.volume));
+    let (title, volume) = (suspect.title(), mount.title());
     let wanted = path::within(file, &mount.path).unwrap_or_default();
     let (held, certainty) = if unknown_keys(mount).is_some() {
         (String::new(), Certainty::Likely)
@@ -49,7 +49,7 @@ pub fn absent(clue: &Clue<'_>) -> Option<Cause> {
 }
 
 fn covered_by(suspect: Suspect<'_>, covered: &MountFiles, cover: &MountFiles, wanted: &str) -> Cause {
-    let [holder, hider] = [covered, cover].map(|mount| suspect.scene.describe(&mount.volume));
+    let [holder, hider] = [covered, cover].map(|mount| mount.title());
     let message = format!("{} cannot find {wanted}: {holder} has it, but {hider} is mounted over it", suspect.title());
     Cause::new(Code::HiddenFiles, message, SIDE_BY_SIDE).in_volume(&covered.volume)
 }
@@ -67,7 +67,7 @@ fn mounted_elsewhere(suspect: Suspect<'_>, file: &str) -> Option<Cause> {
     let (mount, entry) = suspect
         .mounts()
         .find_map(|mount| Some((mount, mount.files.iter().find(|entry| entry.path.ends_with(&ending))?)))?;
-    let volume = suspect.scene.describe(&mount.volume);
+    let volume = mount.title();
     let message =
         format!("{} looks for {}, but {volume} puts that file at {}", suspect.title(), suspect.shown(file), entry.path);
     let cause = Cause::new(Code::AbsentFile, message, "correct the mountPath, or the path that the program is given");
@@ -75,7 +75,7 @@ fn mounted_elsewhere(suspect: Suspect<'_>, file: &str) -> Option<Cause> {
 }
 
 pub fn hidden(suspect: Suspect<'_>, mount: &MountFiles, wanted: &str) -> Cause {
-    let (title, volume) = (suspect.title(), suspect.scene.describe(&mount.volume));
+    let (title, volume) = (suspect.title(), mount.title());
     let message =
         format!("{title} cannot find {wanted}: {volume} lacks it, and hides all that the image has in {}", mount.path);
     let cure = if is_listed(mount) {
@@ -95,7 +95,7 @@ pub fn folder(clue: &Clue<'_>) -> Option<Cause> {
             "{} takes {} for a file, but {} is mounted there as a folder",
             suspect.title(),
             mount.path,
-            suspect.scene.describe(&mount.volume)
+            mount.title()
         );
         let cure = match (&*mount.r#type, &mount.sub_path) {
             ("hostPath", _) => "put the file on the node, and set type: File: a path that is absent becomes a folder",
@@ -118,7 +118,7 @@ pub fn folder_for_file(suspect: Suspect<'_>, mount: &MountFiles) -> Option<Cause
     let needs = suspect.scene.volume(&mount.volume).map(spec::volume_needs).unwrap_or_default();
     let known = needs.iter().filter_map(|need| case.references.data(need.kind, need.name).known());
     let keys: std::collections::BTreeSet<_> = known.flat_map(|data| &data.keys).map(String::as_str).collect();
-    let volume = suspect.scene.describe(&mount.volume);
+    let volume = mount.title();
     let message =
         format!("subPath {:?} names no file of {volume}, so {} is an empty folder", Quoted(sub_path), mount.path);
     let cure = format!(

@@ -40,11 +40,8 @@ pub fn eviction(scene: &Scene<'_>, reason: &str) -> Option<Cause> {
 /// Their files count as the container's memory, and outlast its restart.
 pub fn memory_volumes(suspect: Suspect<'_>) -> Vec<Cause> {
     let cause = |mount: &MountFiles| {
-        let message = format!(
-            "the files of {} are in memory, and count towards the limit of {}",
-            suspect.scene.describe(&mount.volume),
-            suspect.title()
-        );
+        let message =
+            format!("the files of {} are in memory, and count towards the limit of {}", mount.title(), suspect.title());
         let cure = "give it a sizeLimit well below the memory limit, or remove medium: Memory";
         Cause::new(Code::VolumeFull, message, cure).in_volume(&mount.volume).at_most(Certainty::Possible)
     };

@@ -64,7 +64,7 @@ pub fn failures(suspect: Suspect<'_>, message: &str) -> Vec<Cause> {
 
 fn mount_point(suspect: Suspect<'_>, point: &str, symptom: Symptom) -> Option<Cause> {
     let mount = suspect.files.mounts.iter().find(|mount| path::follow_run(&mount.path) == path::follow_run(point))?;
-    let (title, at) = (suspect.scene.describe(&mount.volume), &mount.path);
+    let (title, at) = (mount.title(), &mount.path);
     let outer = mount.path.rsplit_once('/').and_then(|(parent, _)| suspect.mount_of(parent));
     let cause = match (outer, symptom) {
         (Some(outer), _) if outer.read_only && (symptom != Symptom::IsFolder || is_listed(outer)) => Cause::new(

@@ -14,7 +14,7 @@ pub fn read_only(clue: &Clue<'_>) -> Option<Cause> {
         return Some(read_only_root(clue));
     }
     let mount = clue.mount_or_guess(|mount| mount.read_only && symptom == Symptom::ReadOnly)?;
-    let (title, volume) = (suspect.title(), suspect.scene.describe(&mount.volume));
+    let (title, volume) = (suspect.title(), mount.title());
     let is_declared =
         suspect.spec.volume_mounts.iter().flatten().any(|own| own.name == mount.volume && own.read_only == Some(true));
     let (why, cure) = if is_listed(mount) {
@@ -76,7 +76,7 @@ pub fn parent_of_mount(clue: &Clue<'_>) -> Option<Cause> {
 pub fn data_folder(clue: &Clue<'_>) -> Option<Cause> {
     let suspect = clue.suspect;
     let mount = clue.mount_or_guess(|mount| !mount.read_only && mount.r#type != "emptyDir")?;
-    let (title, volume, folder) = (suspect.title(), suspect.scene.describe(&mount.volume), clue.shown(mount));
+    let (title, volume, folder) = (suspect.title(), mount.title(), clue.shown(mount));
     let is_at_root = clue.path.is_none_or(|path| path == mount.path || path.ends_with("/lost+found"));
     let one_down = "point the program at a folder inside the volume, as with PGDATA or --datadir";
     let (why, cure) = match (clue.complaint.symptom, suspect.scene.fs_group()) {

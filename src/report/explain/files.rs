@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::engine::explain::{Access, ContainerFiles, MountFiles};
+use crate::engine::explain::{Access, ContainerFiles, MountFiles, Verdict};
 use crate::report::text::{BLUE, BOLD, GREEN, Paint, RED, YELLOW, inert};
 
 /// `states` are the same container at different times, each with a word for when.
@@ -17,23 +17,29 @@ pub fn write_container(states: &[(&str, &ContainerFiles)], paint: Paint, out: &m
 
 fn write_mounts(when: &str, container: &ContainerFiles, paint: Paint, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "  {}: runs as {}", paint.with(BOLD, when), inert(&container.runs_as))?;
+    if let Some(shown) = &container.shown {
+        writeln!(out, "    it {}", inert(shown))?;
+    }
     if container.mounts.is_empty() {
         writeln!(out, "    no mounts")?;
     }
     for mount in &container.mounts {
         writeln!(out, "    {}: {}", inert(&mount.path), inert(&describe(mount)))?;
+        if let Some(Verdict { access, why }) = &mount.write {
+            write!(out, "    ")?;
+            write_verdict("write", *access, why, paint, out)?;
+        }
         write_files(mount, paint, out)?;
     }
     Ok(())
 }
 
 fn describe(mount: &MountFiles) -> String {
-    let mut parts = vec![match &*mount.r#type {
-        "" => format!("volume {:?}, which the Pod does not have", mount.volume),
-        kind => format!("{kind} {:?}", mount.volume),
-    }];
+    let mut parts = vec![mount.title()];
     parts.extend(mount.sub_path.iter().map(|path| format!("subPath {path:?}")));
-    parts.push(if mount.read_only { "read-only" } else { "writable" }.into());
+    if mount.read_only {
+        parts.push("read-only".into());
+    }
     parts.extend(mount.refreshes.map(|refreshes| if refreshes { "refreshes" } else { "never refreshes" }.into()));
     parts.extend(mount.hidden_by.iter().map(|volume| format!("hidden by {volume:?}")));
     parts.join(", ")
@@ -57,12 +63,19 @@ fn write_files(mount: &MountFiles, paint: Paint, out: &mut dyn Write) -> io::Res
         for (cell, width) in row.iter().zip(widths) {
             write!(out, " {cell}{}", " ".repeat(width.saturating_sub(cell.width())))?;
         }
-        match (&file.hidden_by, file.access) {
-            (Some(volume), _) => writeln!(out, "  {} by {}", paint.with(RED, "hidden"), inert(&format!("{volume:?}")))?,
-            (None, Access::Yes) => writeln!(out, "  {}: {}", paint.with(GREEN, "can read"), file.why)?,
-            (None, Access::Maybe) => writeln!(out, "  {} {}", paint.with(YELLOW, "can read"), file.why)?,
-            (None, Access::No) => writeln!(out, "  {}: {}", paint.with(RED.bold(), "cannot read"), file.why)?,
+        match &file.hidden_by {
+            Some(volume) => writeln!(out, "  {} by {}", paint.with(RED, "hidden"), inert(&format!("{volume:?}")))?,
+            None => write_verdict("read", file.access, &file.why, paint, out)?,
         }
     }
     Ok(())
+}
+
+fn write_verdict(verb: &str, access: Access, why: &str, paint: Paint, out: &mut dyn Write) -> io::Result<()> {
+    let why = inert(why);
+    match access {
+        Access::Yes => writeln!(out, "  {}: {why}", paint.with(GREEN, format_args!("can {verb}"))),
+        Access::Maybe => writeln!(out, "  {} {why}", paint.with(YELLOW, format_args!("can {verb}"))),
+        Access::No => writeln!(out, "  {}: {why}", paint.with(RED.bold(), format_args!("cannot {verb}"))),
+    }
 }

@@ -60,6 +60,12 @@ pub fn write_human(all: &[Explained<'_>], paint: Paint, out: &mut dyn Write) -> 
         for finding in &workload.findings {
             write!(out, "  ")?;
             write_heading(finding, paint, out)?;
+            if let Some(assumption) = &finding.assumes {
+                writeln!(out, "    assumes that {}", inert(assumption))?;
+            }
+            if finding.action != Action::Fix {
+                writeln!(out, "    {}: {}", paint.with(BOLD, "help"), inert(&finding.help))?;
+            }
         }
         for (before, after) in before.iter().zip(after.as_ref().unwrap_or(before)) {
             if before == after {
