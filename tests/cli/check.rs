@@ -127,7 +127,7 @@ fn no_output_shows_a_secrets_data_or_an_env_value() {
         format!("{POD}---\nstringData: {{k: \"hunter2\n"),
         format!("{POD}---\n{}", secret("k: [hunter2]")),
         POD.replace("image: web", "image: web, env: [hunter2]"),
-        POD.replace("secretName: tls", "secretName: tls\n        value: |\n          hunter2"),
+        format!("{POD}  value: hunter2\n"),
     ];
     for input in inputs {
         for arguments in

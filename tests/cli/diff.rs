@@ -22,7 +22,7 @@ fn applies(folder: &Folder, argument: &str, file: &str) {
 #[test]
 fn a_diff_changes_nothing_and_applies_to_what_fix_writes() {
     let envoy = include_str!("../../examples/envoy-sidecar.yaml");
-    let beside_a_value = POD.replace("        secretName: tls\n", "        secretName: tls\n        value: a\n");
+    let beside_a_value = format!("{POD}  value: a\n");
     for text in [envoy, &envoy.replace('\n', "\r\n"), envoy.trim_end(), &format!("{POD}---\n{POD}"), &beside_a_value] {
         applies(&Folder::with(&[("my dir/a.yaml", text)]), ".", "my dir/a.yaml");
     }
