@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::part::{Part, Sources};
 use crate::manifest::file::{File, Origin};
 use crate::manifest::find::{Found, Intent, find};
-use crate::manifest::render::{Chart, Overlay, Project, RenderError, Renderers, side_by_side};
+use crate::manifest::render::{Chart, Overlay, Project, RenderError, Renderers, SourceFile, side_by_side};
 use crate::manifest::trace::Templates;
 use crate::manifest::{Manifest, Node, map_all};
 use crate::report::Problem;
@@ -79,15 +79,21 @@ impl Files {
             None => part,
         };
         self.parts = parts.map(renew).collect();
+        if fixed.is_empty() { Vec::new() } else { self.render_users_of(&fixed) }
+    }
+
+    fn render_users_of(&mut self, fixed: &BTreeMap<String, Manifest>) -> Vec<Problem> {
+        let Found { mut overlays, project, .. } = find(&self.request.paths, self.request.intent);
+        self.project = project;
+        let is_fixed = |source: &SourceFile| fixed.contains_key(&*source.shown.to_string_lossy());
+        overlays.retain(|overlay| overlay.kustomization.all_sources().any(is_fixed));
         let mut problems = Vec::new();
-        if !fixed.is_empty() {
-            let rendered: HashSet<_> = self.overlays().map(|overlay| overlay.kustomization.folder.clone()).collect();
-            let Found { mut overlays, project, .. } = find(&self.request.paths, self.request.intent);
-            overlays.retain(|overlay| rendered.contains(&overlay.kustomization.folder));
-            let packages: Vec<_> = overlays.into_iter().map(Package::Overlay).collect();
-            self.parts.retain(|part| part.overlay().is_none());
-            self.parts.extend(render(&packages, &self.request.renderers, &mut problems));
-            self.project = project;
+        let packages: Vec<_> = overlays.into_iter().map(Package::Overlay).collect();
+        for new in render(&packages, &self.request.renderers, &mut problems) {
+            let is_old = |part: &&mut Part| part.overlay().is_some() && part.file.name == new.file.name;
+            if let Some(old) = self.parts.iter_mut().find(is_old) {
+                *old = new;
+            }
         }
         problems
     }

@@ -6,10 +6,13 @@ use serde::Deserialize;
 
 use super::part::{Part, Sources};
 use crate::engine::policy::Policy;
-use crate::engine::{Kind, Object, Pod};
+use crate::engine::{Kind, Object, Pod, RepeatedKey};
 use crate::manifest::trace::{Lineage, Lineages, TemplateLines};
-use crate::manifest::{Fault, Manifest, Node, Resource};
+use crate::manifest::{Fault, Manifest, Node, Repeat, Resource};
 use crate::report::{Place, Problem, Span};
+
+/// Of the repeated keys in one object, this many are reported. Finding the pointer of each is a search.
+const MOST_REPEATS: usize = 100;
 
 /// A Pod, a workload, or one of the templates of a custom resource.
 pub struct Holder<'a> {
@@ -65,12 +68,35 @@ impl<'a> Holder<'a> {
     /// `None` where a workload has no Pod spec, as a patch may not.
     pub fn pod(&self, policy: &Policy) -> Result<Option<Pod<'a>>, Fault> {
         let read = |node| Object::deserialize(node).map_err(|error| self.part.file.manifest.mismatch(error));
-        let pod = match (self.kind, self.template_node()) {
+        let mut pod = match (self.kind, self.template_node()) {
             (Some(kind), _) => read(self.resource.node)?.into_pod(kind),
             (None, Some(template)) => policy.custom_pod(self.resource.group(), self.resource.kind, read(template)?),
             (None, None) => None,
         };
+        if let Some(pod) = &mut pod {
+            pod.repeated_keys =
+                self.resource.repeats().iter().take(MOST_REPEATS).map(|repeat| self.repeated_key(repeat)).collect();
+        }
         Ok(pod)
+    }
+
+    fn repeated_key(&self, repeat: &Repeat) -> RepeatedKey {
+        let manifest = &self.part.file.manifest;
+        let line = |offset| {
+            let traced = match &self.trace {
+                Trace::Template(lines) => lines.trace(offset..offset),
+                _ => None,
+            };
+            traced.map_or_else(|| manifest.position(offset), |(template, bytes)| template.position(bytes.start)).line
+        };
+        let lost = self.resource.dropped_by(repeat).items().filter_map(|item| item.str("name"));
+        RepeatedKey {
+            key: manifest.masked(repeat.again.clone()).trim_matches(['"', '\'']).to_owned(),
+            pointer: self.template_node().map(|template| template.pointer_to(repeat.again.start)).unwrap_or_default(),
+            first_line: line(repeat.first),
+            last_line: line(repeat.again.start),
+            lost_names: lost.map(str::to_owned).collect(),
+        }
     }
 
     pub fn template_node(&self) -> Option<Node<'a>> {

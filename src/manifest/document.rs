@@ -71,6 +71,12 @@ impl<'a> Resource<'a> {
         &repeats[before(span.start)..before(span.end)]
     }
 
+    /// The value that the repeat of its key takes the place of.
+    pub fn dropped_by(&self, repeat: &Repeat) -> Node<'a> {
+        let after_key = self.node.tree.slots.partition_point(|slot| slot.start as usize <= repeat.first);
+        Node { id: after_key as u32, ..self.node }
+    }
+
     fn metadata(&self, field: &str) -> Option<&'a str> {
         self.node.get("metadata")?.str(field)
     }
@@ -100,16 +106,12 @@ impl Manifest {
 
     /// The same text, with the YAML that one of its strings holds as its only documents.
     pub(super) fn within(&self, string: Node<'_>) -> Self {
-        let mut range = string.span();
-        let written = &self.text[range.clone()];
-        if written.starts_with(['|', '>']) {
-            range.start += written.find(['\n', '\r']).unwrap_or(written.len());
-        } else if written.starts_with(['"', '\'']) && written.len() > 1 && !self.text[..range.start].ends_with("  ") {
-            range = range.start + 1..range.end - 1;
-        } else {
+        let span = string.span();
+        let range = match self.text[span.clone()].as_bytes() {
+            [b'"', .., b'"'] | [b'\'', .., b'\''] => span.start + 1..span.end - 1,
             // The first line's indentation counts too.
-            range.start = self.text[..range.start].trim_end_matches(' ').len();
-        }
+            _ => self.text[..span.start].trim_end_matches(' ').len()..span.end,
+        };
         let document = Document { tree: parse(&self.text, range.clone()), range };
         Self::of_documents(self.text.clone(), vec![document])
     }

@@ -26,7 +26,7 @@ pub use document::{Manifest, Resource};
 pub use fault::{Cause, Fault};
 pub use lines::{Lines, Position};
 use rayon::prelude::*;
-pub use tree::Node;
+pub use tree::{Node, Repeat};
 
 /// Maps in order, on all cores. A few items are not worth starting threads for.
 pub fn map_all<'a, T: Sync, R: Send>(items: &'a [T], each: impl Fn(&'a T) -> R + Sync + Send) -> Vec<R> {

@@ -65,8 +65,10 @@ fn at_audit_it_makes_the_fixes_of_safe() {
 }
 
 #[test]
-fn what_is_plainly_a_patch_or_a_template_is_left_with_a_note() {
-    for text in [POD.replace(" image: web,", ""), POD.replace("image: web", "image: '{{ image }}'")] {
+fn what_is_plainly_not_the_whole_pod_is_left_with_a_note() {
+    let with_a_lost_disk =
+        POD.replace("  volumes:\n", "  volumes: [{name: a, persistentVolumeClaim: {}}]\n  volumes:\n");
+    for text in [with_a_lost_disk, POD.replace(" image: web,", ""), POD.replace("image: web", "image: '{{ image }}'")] {
         let ran = pipe("check --fix -", &text);
         assert!(ran.out == text && ran.err.contains("note: <stdin>:1:1: not fixed"), "{}", ran.err);
     }

@@ -55,7 +55,7 @@ def patched(patch, entry="{path: patch.yaml}"):
 def test_a_finding_in_a_base_is_given_once(repository, program):
     repository.install(program)
     repository.write(LAYOUT)
-    assert repository.findings() == [
+    assert sorted(repository.findings()) == [
         ("fs-group", "base/web.yaml", "spec:"),
         ("secret-mode", "base/web.yaml", "defaultMode: 0644 # for now"),
     ]
@@ -150,6 +150,14 @@ def test_a_patch_is_not_taken_for_a_whole_pod(repository, path):
     repository.check("--fix", path)
     pod = yaml.safe_load(repository.run("kustomize", "build", "prod").stdout)["spec"]["template"]["spec"]
     assert (pod["securityContext"], pod["volumes"][0]["secret"]["defaultMode"]) == ({"fsGroup": 999}, 0o640)
+
+
+def test_a_patch_that_is_commented_out_is_left_too(repository):
+    repository.copy("kustomize-fsgroup")
+    repository.write({"prod/kustomization.yaml": "resources: [../base]\n# patches: [{path: exporter.yaml}]\n"})
+    before = repository.files()
+    assert "exporter.yaml:1:1: not fixed" in repository.check("--fix", "--unsafe-fixes", "prod/exporter.yaml").stderr
+    assert repository.files() == before
 
 
 @pytest.mark.parametrize("path", [".", "prod/memory.yaml"])

@@ -1,6 +1,6 @@
 //! What the files given together say about each other.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -14,6 +14,7 @@ use crate::cluster::snapshot::DataObject;
 use crate::cluster::tables::{Bindings, Table, Volumes};
 use crate::engine::facts::disk::{Claim, StorageClass};
 use crate::engine::policy::Level;
+use crate::engine::programs::loaded_files;
 use crate::engine::{Account, Data, DataKind, Grantee, RoleRef};
 use crate::manifest::{Node, Resource};
 
@@ -142,6 +143,17 @@ impl<'a> Neighbours<'a> {
 /// `None` for one that cannot be read, or that a controller will fill.
 fn data(node: Node<'_>, kind: DataKind) -> Option<Arc<Data>> {
     let object = DataObject::<IgnoredAny>::deserialize(node).ok()?;
-    let is_filled_later = object.is_placeholder() || node.str("type") == Some("kubernetes.io/service-account-token");
-    (!is_filled_later).then(|| Arc::new(object.into_data(kind).1))
+    if object.is_placeholder() || node.str("type") == Some("kubernetes.io/service-account-token") {
+        return None;
+    }
+    let (_, data) = object.into_data(kind);
+    // A Secret's values stay unread, since a finding names the files that a value loads.
+    let loads = (kind == DataKind::ConfigMap).then(|| loads(node));
+    Some(Arc::new(Data { loads, ..data }))
+}
+
+fn loads(config_map: Node<'_>) -> BTreeSet<String> {
+    let entries = config_map.get("data").into_iter().flat_map(Node::entries);
+    let texts = entries.filter_map(|(key, value)| key.as_str().zip(value.as_str()));
+    texts.flat_map(|(key, text)| loaded_files(key, text)).map(str::to_owned).collect()
 }

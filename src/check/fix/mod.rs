@@ -5,6 +5,7 @@ mod proof;
 mod write;
 
 use std::fmt::Display;
+use std::path::Path;
 
 use super::bundle::{Bundle, Options};
 use super::files::Files;
@@ -16,7 +17,9 @@ use crate::engine::{self, Finding, Fixes};
 use crate::image::Images;
 use crate::manifest::edit::{Edited, Revision, Unsafe, edit};
 use crate::manifest::file::{File, Origin, Saved};
-use crate::manifest::{Manifest, Node, map_all};
+use crate::manifest::paths::real;
+use crate::manifest::render::Kustomization;
+use crate::manifest::{Manifest, Node, Repeat, map_all};
 use crate::report::Problem;
 
 /// New text for files that change together or not at all.
@@ -94,9 +97,23 @@ fn incompleteness(holder: &Holder<'_>) -> Option<&'static str> {
     if images().any(|image| image.is_none()) {
         return Some("a container has no image, so this may be a patch and not the whole Pod");
     }
+    let is_missing_selector =
+        holder.resource.group() == "apps" && holder.resource.node.pointer("/spec/selector").is_none();
+    if is_missing_selector && holder.part.file.origin.path().is_some_and(is_where_patches_lie) {
+        return Some("it has no selector, so this may be a patch that no kustomization lists just now");
+    }
+    let drops_fields = |repeat: &Repeat| holder.resource.dropped_by(repeat).scalar().is_none();
+    if holder.resource.repeats().iter().any(drops_fields) {
+        return Some("a repeated key hides a part of the Pod; join the two first");
+    }
     let names = [Some(holder.resource.name()), holder.resource.namespace(), spec.str("serviceAccountName")];
     let is_template = names.into_iter().chain(images()).flatten().any(|text| text.contains("{{"));
     is_template.then_some("this is a template, and what it renders to is unknown")
+}
+
+fn is_where_patches_lie(file: &Path) -> bool {
+    let has_kustomization = |folder: &Path| Kustomization::FILES.iter().any(|name| folder.join(name).is_file());
+    file.to_string_lossy().contains("patch") || real(file).ancestors().skip(1).any(has_kustomization)
 }
 
 fn repair_files<'a>(written: &[Mended<'a>]) -> Vec<Result<Repair<'a>, (&'a File, Unsafe)>> {

@@ -19,8 +19,9 @@ pub use self::mirror::Mirror;
 pub use self::project::Project;
 use super::file::{File, Origin};
 
-/// How much of a renderer's complaint is passed on, in characters.
-const COMPLAINT: usize = 1000;
+/// How many words of a long complaint are passed on. Kustomize tells the whole way to a fault, and the cause last.
+const FIRST_WORDS: usize = 10;
+const LAST_WORDS: usize = 50;
 
 /// A kustomization to be checked as it renders.
 #[derive(Clone)]
@@ -98,8 +99,11 @@ fn run(name: &'static str, command: &mut Command, shown: &Path) -> Option<Result
 /// The error on one line, without the warnings that came before it.
 fn complaint(stderr: &str) -> String {
     let error = stderr.split_once("Error: ").or_else(|| stderr.split_once("error: "));
-    let words: Vec<_> = error.map_or(stderr, |(_, error)| error).split_whitespace().collect();
-    words.join(" ").chars().take(COMPLAINT).collect()
+    let mut words: Vec<_> = error.map_or(stderr, |(_, error)| error).split_whitespace().collect();
+    if words.len() > FIRST_WORDS + LAST_WORDS {
+        words.splice(FIRST_WORDS..words.len() - LAST_WORDS, ["[...]"]);
+    }
+    words.join(" ")
 }
 
 /// Maps in order, with one renderer at work on each core.
