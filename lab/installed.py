@@ -37,7 +37,7 @@ class Release:
     def helm(
         self, verb: str, values: Json | None = None, *options: str, check: bool = True, source: Path = chart.CHART
     ) -> Result:
-        arguments = verb, "volwarden", source, "-n", "volwarden", "--wait", "--values=-", *options
+        arguments = verb, "volwarden", str(source), "-n", "volwarden", "--wait", "--values=-", *options
         return self.cluster.helm(*arguments, stdin=json.dumps(values or {}), check=check)
 
     def kubectl(self, *arguments: str) -> Result:

@@ -121,13 +121,13 @@ items:
       containers: [{<<: *app, command: [cat, /data/password]}]
       volumes: &closed [{name: v, secret: {secretName: login, defaultMode: 0400}}]
 
-  # Only the log shows this: the Pod names no user.
+  # Only the log or the image shows this: the Pod names no user.
   - apiVersion: v1
     kind: Pod
     metadata:
       name: locked-out-by-the-image
       annotations: {explain/code: cannot-read, explain/says: '/data/password|0400|fsGroup'}
-    spec: {<<: *pod, containers: [{<<: *app, image: "lab.test/busybox:user", command: [cat, /data/password]}], volumes: *closed}
+    spec: {<<: *pod, containers: [{<<: *app, image: "10.200.0.1:5000/tools:other-group", command: [cat, /data/password]}], volumes: *closed}
 
   # And only the Pod shows this: the program hides its error.
   - apiVersion: v1

@@ -71,6 +71,12 @@ def test_gives_the_true_cause_in_its_first_lines(api, failing, explain, name):
     assert [*(cause["code"] for cause in diagnosis["causes"]), "none"][0] == marks["explain/code"], diagnosis
 
 
+def test_with_the_image_the_cure_names_the_group(api, failing, explain, zoo):
+    wait_for(api, failing, "locked-out-by-the-image", "exitCode")
+    text = explain(failing, "pod/locked-out-by-the-image", "--images", f"--registry-ca={zoo.ca}")
+    assert_first_lines(text, ["/data/password", "fsGroup: 1000"])
+
+
 def test_the_view_role_is_enough_though_it_may_not_read_secrets(cluster, failing, explain):
     cluster.api.create(manifest("v1", "ServiceAccount", "on-call"), failing).check()
     cluster.kubectl(

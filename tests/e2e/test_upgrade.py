@@ -17,6 +17,7 @@ def release(cluster):
     node.load(OLD_IMAGE, product.image_of(released.BINARY))
     release = Release(cluster)
     values = {"policy": yaml.safe_load(released.POLICY.read_text()), "image": {"tag": "released"}}
+    values["imagePullSecrets"] = [{"name": "absent"}]  # The kubelet does without, and so must the new chart.
     try:
         release.helm("install", values, "--create-namespace", source=released.CHART)
         release.wait_until_settled()
