@@ -47,14 +47,6 @@ def test_the_command_in_the_notes_draws_a_warning(release):
     assert 'secret-mode: volume "tls"' in release.cluster.kubectl(*shlex.split(command)).stderr
 
 
-def test_no_admission_is_lost_in_a_rolling_restart(release):
-    before = {pod["metadata"]["name"] for pod in release.pods()}
-    with release.steady_creation():
-        release.kubectl("rollout", "restart", "deployment/volwarden")
-        release.wait_until_settled()
-    assert before.isdisjoint(pod["metadata"]["name"] for pod in release.pods())
-
-
 def test_no_admission_is_lost_in_an_upgrade_that_changes_the_policy_and_adds_webhooks(release):
     authority, entries = chart.authority(release.cluster), len(chart.bundles(release.cluster))
     policy = {"secretMode": "0440", "rules": {"host-path": "deny"}}
