@@ -12,6 +12,8 @@ use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
+use parking_lot::Mutex;
+
 use self::archive::Member;
 use self::packing::Packing;
 use self::search::Search;
@@ -29,6 +31,10 @@ const ZSTD_WINDOW_BITS: u32 = 25;
 
 /// Writers pad an archive to a block of 10 KiB, or of some MiB if they are told to.
 const LONGEST_PADDING: u64 = 16 << 20;
+
+/// A summary takes about three times its weight while it grows, so only one at a time may grow beyond this.
+const LIGHT_SUMMARY: usize = 4 << 20;
+static HEAVY_SUMMARY: Mutex<()> = Mutex::new(());
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Damage {
@@ -91,10 +97,14 @@ fn unpack(parts: impl Iterator<Item = Vec<u8>>, sender: SyncSender<Vec<u8>>) -> 
 }
 
 fn list(mut archive: impl Read, allowance: u64) -> Result<Layer, Damage> {
+    let mut heavy = None;
     let mut builder = LayerBuilder::default();
     let mut search = Search::new(allowance);
     let mut left = allowance;
     archive::walk(&mut archive, &mut |Member { path, owner, node, size }, content| {
+        if heavy.is_none() && builder.weight() > LIGHT_SUMMARY {
+            heavy = Some(HEAVY_SUMMARY.lock());
+        }
         if let Some(node) = node {
             return Ok(builder.add(path, owner, node)?);
         }
