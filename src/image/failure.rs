@@ -28,6 +28,17 @@ pub enum Cause {
     Invalid,
 }
 
+impl Failure {
+    pub(super) fn silence() -> Self {
+        Cause::Unreachable.because("its registry does not answer in time")
+    }
+
+    /// A fault of ours, such as a panic.
+    pub(super) fn internal() -> Self {
+        Cause::Invalid.because("volwarden failed on it")
+    }
+}
+
 impl Cause {
     pub fn because(self, why: impl Into<Arc<str>>) -> Failure {
         Failure { cause: self, why: why.into() }

@@ -61,7 +61,7 @@ impl Images {
         self.ask(launch).0
     }
 
-    /// As [`Self::seen`], with what to wait for. With too many readings under way, there is nothing.
+    /// As [`Self::seen`], with what to wait for. There is nothing if too many readings are under way, or slow.
     pub fn ask(&self, launch: &Launch<'_>) -> (Seen, Option<Pending>) {
         let Some(store) = self.store() else { return (Seen::Unread, None) };
         store.ask(launch).unwrap_or_else(|failure| (Seen::Unreadable(failure.why), None))

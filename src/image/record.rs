@@ -14,7 +14,7 @@ const MOST_DIGESTS: usize = 8;
 
 /// An image that fails again and again is tried ever less often, since trying may cost gigabytes.
 const FIRST_SETBACK: Duration = Duration::from_secs(5);
-const LONGEST_SETBACK: Duration = Duration::from_secs(600);
+const LONGEST_SETBACK: Duration = Duration::from_secs(300);
 
 pub struct Record {
     pub reference: Reference,
@@ -101,9 +101,9 @@ impl History {
         }
     }
 
-    /// A registry's own trouble is not held against the image.
+    /// Other failures cost only one small request.
     pub fn hold_back(&mut self, digest: &Digest, failure: &Failure) {
-        if failure.cause == Cause::Invalid {
+        if matches!(failure.cause, Cause::Invalid | Cause::Unreachable) {
             let earlier = self.setback.take().filter(|setback| setback.digest == *digest);
             let length = earlier.map_or(FIRST_SETBACK, |setback| (setback.length * 2).min(LONGEST_SETBACK));
             self.setback =

@@ -49,7 +49,7 @@ impl Pending {
     pub async fn ended(mut self) {
         let late = async {
             match &self.record {
-                Some(record) => record.repository.health().turns_late().await,
+                Some(record) => record.repository.health().requests.turn_late().await,
                 None => std::future::pending().await,
             }
         };
@@ -109,11 +109,15 @@ impl Store {
         if let Some(recalled) = to_renew {
             return Ok((recalled.seen, None));
         }
-        let is_server = self.scope.is_some();
-        if is_server && record.repository.health().is_late() {
-            return Err(Cause::Unreachable.because("its registry does not answer in time"));
+        let (is_server, health) = (self.scope.is_some(), record.repository.health());
+        if is_server && health.requests.are_late() {
+            return Err(Failure::silence());
         }
         self.has_missed.store(true, Ordering::Relaxed);
+        // A new image may need the layer that is late, while a known one needs only a look at its tag.
+        if is_server && health.layers.are_late() && answers.learnt(key).is_none() {
+            return Ok((Seen::Reading, None));
+        }
         Ok((Seen::Reading, reading.map(|reading| Pending { reading, record: is_server.then_some(record) })))
     }
 
@@ -158,7 +162,7 @@ impl Store {
 async fn attempt<T>(record: &Record, reading: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let result = match tokio::time::timeout(LONGEST_READING, AssertUnwindSafe(reading).catch_unwind()).await {
         Ok(Ok(result)) => result,
-        Ok(Err(_)) => Err(Cause::Invalid.because("volwarden failed on it")),
+        Ok(Err(_)) => Err(Failure::internal()),
         Err(_) => Err(Cause::Invalid.because("reading it takes too long")),
     };
     record.note(result.as_ref().map(drop).map_err(Failure::clone));

@@ -5,7 +5,7 @@ use std::thread;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
-use super::failure::{Cause, Failure};
+use super::failure::Failure;
 
 const STACK: usize = 8 << 20;
 
@@ -32,7 +32,7 @@ pub fn spawn<T: Send + 'static>(
         // The allocator would keep what this thread freed until it has more work.
         mimalloc::collect(true);
     });
-    async { result.await.unwrap_or_else(|_| Err(Cause::Invalid.because("volwarden failed on it"))) }
+    async { result.await.unwrap_or_else(|_| Err(Failure::internal())) }
 }
 
 /// Lets reviews go before this thread and those that it starts. Only Linux has a priority for each thread.

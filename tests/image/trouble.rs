@@ -34,11 +34,15 @@ async fn a_hung_registry_holds_up_only_the_first_reviews() {
         });
         let store = Store::of(&registry);
         assert!(twenty_pods(&store, |index| registry.push_user(&index.to_string(), index)).await <= 3, "{at}");
-        let seen = store.images.seen(&launch(&registry.push_user("0", 0)));
-        assert!(matches!(&seen, Seen::Unreadable(why) if why.contains("does not answer")), "{at}: {seen:?}");
+        store.images.seen(&launch(&registry.push_user("0", 0)))
     };
     let half = "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n{";
-    tokio::join!(hang("headers", ""), hang("body", half), hang("layer", half));
+    let (headers, body, layer) = tokio::join!(hang("headers", ""), hang("body", half), hang("layer", half));
+    for seen in [headers, body] {
+        assert!(matches!(&seen, Seen::Unreadable(why) if why.contains("does not answer")), "{seen:?}");
+    }
+    // A slow layer may yet come, so `strict` must not guess.
+    assert!(matches!(layer, Seen::Reading), "{layer:?}");
 }
 
 #[test]

@@ -14,6 +14,9 @@ const LONGEST_PATH: usize = 4096;
 /// The library keeps a long name or a table of attributes in memory, however large it says it is.
 const LARGEST_HEADERS: u64 = 1 << 20;
 
+/// Far more than a summary holds. Only an archive that repeats its names gets this far.
+const MOST_MEMBERS: usize = 1 << 20;
+
 pub struct Member<'a> {
     pub path: &'a str,
     pub owner: Owner,
@@ -31,7 +34,10 @@ pub fn is_archive(head: &[u8]) -> bool {
 pub fn walk(source: &mut dyn Read, visit: &mut Visitor<'_>) -> Result<(), Damage> {
     let ration = Cell::new(LARGEST_HEADERS);
     let mut archive = tar::Archive::new(Rationed(source, &ration));
-    for entry in archive.entries().map_err(damage)? {
+    for (index, entry) in archive.entries().map_err(damage)?.enumerate() {
+        if index == MOST_MEMBERS {
+            return Err(Damage::Endless);
+        }
         let entry = entry.map_err(damage)?;
         let path = text(&entry.path_bytes())?;
         let target = text(&entry.link_name_bytes().unwrap_or_default())?;

@@ -10,9 +10,11 @@ use tokio::time::{Instant, timeout};
 
 use crate::image::failure::{Cause, Failure};
 
-/// After this, reviews stop waiting for the registry. The request goes on, as a slow registry may yet answer.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// After this, a request is late and reviews stop waiting for it. It goes on, as a slow registry may yet answer.
+const PATIENCE: Duration = Duration::from_secs(4);
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// A mirror may have to fetch a layer first.
+const LAYER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// It doubles with each failure in a row.
 const FIRST_PAUSE: Duration = Duration::from_secs(10);
@@ -24,8 +26,10 @@ const SPARING: Duration = Duration::from_secs(1800);
 #[derive(Default)]
 pub struct Health {
     state: Mutex<State>,
-    /// How many requests have gone unanswered for longer than [`PATIENCE`].
-    late: watch::Sender<usize>,
+    /// For tags, manifests and configs. While one is late, the registry counts as hung.
+    pub requests: Lateness,
+    /// One slow layer says little of the registry.
+    pub layers: Lateness,
 }
 
 #[derive(Default)]
@@ -52,25 +56,16 @@ impl Health {
         }
     }
 
-    pub fn is_late(&self) -> bool {
-        *self.late.borrow() > 0
+    /// Gives a request its time, and pauses the registry if it fails.
+    pub async fn watch<T>(&self, request: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        self.judge(self.requests.within(TIMEOUT, request).await)
     }
 
-    pub async fn turns_late(&self) {
-        let _ = self.late.subscribe().wait_for(|late| *late > 0).await;
+    pub async fn watch_layer<T>(&self, step: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        self.layers.within(LAYER_TIMEOUT, step).await
     }
 
-    /// Gives an exchange with the registry its time, and pauses the registry if it fails.
-    pub async fn watch<T>(&self, exchange: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let mut exchange = pin!(exchange);
-        let result = match timeout(PATIENCE, &mut exchange).await {
-            Ok(result) => result,
-            Err(_) => {
-                let _late = Late::new(&self.late);
-                let result = timeout(TIMEOUT - PATIENCE, exchange).await;
-                result.unwrap_or_else(|_| Err(Cause::Unreachable.because("its registry does not answer in time")))
-            }
-        };
+    pub fn judge<T>(&self, result: Result<T, Failure>) -> Result<T, Failure> {
         match &result {
             Err(failure) if matches!(failure.cause, Cause::Unreachable | Cause::RateLimited) => self.pause(failure),
             Err(_) => {}
@@ -112,6 +107,33 @@ impl Health {
 /// The 76 of `76;w=21600`.
 fn number(headers: &HeaderMap, name: &str) -> Option<u64> {
     headers.get(name)?.to_str().ok()?.split([';', ',']).next()?.trim().parse().ok()
+}
+
+/// How many requests have gone unanswered for longer than [`PATIENCE`].
+#[derive(Default)]
+pub struct Lateness(watch::Sender<usize>);
+
+impl Lateness {
+    pub fn are_late(&self) -> bool {
+        *self.0.borrow() > 0
+    }
+
+    pub async fn turn_late(&self) {
+        let _ = self.0.subscribe().wait_for(|late| *late > 0).await;
+    }
+
+    async fn within<T>(
+        &self,
+        limit: Duration,
+        request: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let mut request = pin!(request);
+        if let Ok(result) = timeout(PATIENCE, &mut request).await {
+            return result;
+        }
+        let _late = Late::new(&self.0);
+        timeout(limit - PATIENCE, request).await.unwrap_or_else(|_| Err(Failure::silence()))
+    }
 }
 
 /// Counts a late request until it ends or is dropped.

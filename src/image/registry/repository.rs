@@ -139,8 +139,10 @@ impl<'r> Visit<'r> {
 
     pub async fn layer(&self, layer: &Descriptor) -> Result<Blob<'r>, Failure> {
         let path = format!("blobs/{}", layer.digest);
-        let response = successful(self.exchange(self.repository.request(Method::GET, &path)).await?)?;
         let health = self.repository.health();
+        self.may_ask()?;
+        let request = Box::pin(async { health.judge(self.repository.request(Method::GET, &path).await) });
+        let response = successful(health.watch_layer(request).await?)?;
         Ok(Blob { response, health, hasher: layer.digest.hasher(), digest: layer.digest.clone(), left: layer.size })
     }
 
@@ -161,14 +163,14 @@ impl<'r> Visit<'r> {
 
     async fn exchange<T>(&self, exchange: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
         let _turn = self.repository.registry.requests.acquire().await;
-        let health = self.repository.health();
-        if self.has_begun.swap(true, Ordering::Relaxed) {
-            health.is_up()?;
-        } else {
-            health.admits()?;
-        }
+        self.may_ask()?;
         // Boxed, or each waiting reading would hold room for it.
-        health.watch(Box::pin(exchange)).await
+        self.repository.health().watch(Box::pin(exchange)).await
+    }
+
+    fn may_ask(&self) -> Result<(), Failure> {
+        let health = self.repository.health();
+        if self.has_begun.swap(true, Ordering::Relaxed) { health.is_up() } else { health.admits() }
     }
 }
 
@@ -191,10 +193,9 @@ impl Blob<'_> {
             {
                 part.extend_from_slice(&chunk);
             }
-            Ok::<_, Failure>(())
+            Ok(())
         };
-        // One broken download says little of the registry, so it fails only this image.
-        self.health.watch(async { Ok(fill.await) }).await??;
+        self.health.watch_layer(fill).await?;
         self.left = self.left.checked_sub(part.len() as u64).ok_or_else(|| mismatch("layer"))?;
         if part.is_empty() {
             return verify(&self.digest, self.hasher.clone(), "layer").map(|()| None);
