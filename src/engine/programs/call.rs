@@ -111,6 +111,11 @@ impl<'c> Call<'c> {
     pub fn tag(&self) -> &'c str {
         Image::of(&self.container.image).map_or("", |image| image.tag)
     }
+
+    /// What the image itself sets a variable to, where it has been read.
+    pub(super) fn image_variable(&self, name: &str) -> Option<&'c str> {
+        self.sight?.env.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
 }
 
 /// The value that the Pod gives a variable. Empty where it comes from elsewhere.

@@ -137,12 +137,17 @@ impl<'k> Search<'_, 'k> {
             let is_proved = self.is_home(home);
             let listing = self.model.listing(volume);
             if !rest.is_empty() && !inner.is_empty() {
-                if is_private_key(script::file_name(rest)) {
-                    self.add_path(wanted, &mount.path, is_proved);
+                let name = script::file_name(rest);
+                if may_be_private_key(name) {
+                    self.add_path(wanted, &mount.path, is_proved && is_usual_key(name));
                 }
                 continue;
             }
-            for file in listing.under(&inner).iter().filter(|file| is_private_key(&file.path)).take(MOST_KEYS) {
+            // Only a configuration can point ssh to a key with another name.
+            let is_key = if listing.lacks("config") { is_usual_key } else { may_be_private_key };
+            for file in
+                listing.under(&inner).iter().take(MOST_MOUNTS).filter(|file| is_key(script::file_name(&file.path)))
+            {
                 let below = path::within(&file.path, &inner).unwrap_or_default();
                 self.add_path(wanted, &path::join(&mount.path, below), is_proved);
             }
@@ -232,8 +237,12 @@ impl<'k> Search<'_, 'k> {
     }
 }
 
-/// By the names that people give to the files of `.ssh`.
-fn is_private_key(name: &str) -> bool {
+/// Whether ssh tries a file of this name in `.ssh` by itself, or Kubernetes names a key so.
+fn is_usual_key(name: &str) -> bool {
+    name == "ssh-privatekey" || name.starts_with("id_") && !name.ends_with(".pub")
+}
+
+fn may_be_private_key(name: &str) -> bool {
     let is_public = name.ends_with(".pub") || ["authorized", "known", "public"].iter().any(|sign| name.contains(sign));
     !is_public && ["id_", "identity", "key", "rsa", "ed25519", ".pem"].iter().any(|sign| name.contains(sign))
 }

@@ -111,16 +111,38 @@ fn script_of<'w>(command: &Command<'w>) -> Option<&'w str> {
 
 /// The simple commands of a script.
 pub fn commands_of(mut script: &str) -> impl Iterator<Item = Command<'_>> {
+    let mut starts_command = true;
     std::iter::from_fn(move || {
         while !script.is_empty() {
             let (text, rest) = first_command(script);
-            script = rest.get(1..).unwrap_or_default();
-            if let Some(command) = unwrapped(Words::Script(text.split_ascii_whitespace()), rest.starts_with("||")) {
+            let is_command = starts_command;
+            // What follows a substitution is more of the command around it.
+            starts_command = !rest.starts_with(')');
+            script = after_here_document(text, rest).or_else(|| rest.get(1..)).unwrap_or_default();
+            let words = Words::Script(text.split_ascii_whitespace());
+            if is_command && let Some(command) = unwrapped(words, rest.starts_with("||")) {
                 return Some(command);
             }
         }
         None
     })
+}
+
+/// What is left of a script after the lines that a command takes as its input, if it has `<<`.
+fn after_here_document<'s>(command: &str, rest: &'s str) -> Option<&'s str> {
+    let (_, marker) = command.split_once("<<")?;
+    let marker = unquoted(marker.trim_start_matches('-').split_ascii_whitespace().next()?);
+    if marker.starts_with('<') {
+        return None;
+    }
+    let mut rest = rest;
+    while let Some((line, after)) = rest.split_once('\n') {
+        if line.trim() == marker {
+            return Some(after);
+        }
+        rest = after;
+    }
+    Some("")
 }
 
 /// Splits before the first separator that is outside quotes. A comment belongs to neither part.
@@ -133,13 +155,15 @@ fn first_command(script: &str) -> (&str, &str) {
             (None | Some(b'"'), b'\\') => drop(bytes.next()),
             (Some(open), _) if open == byte => quote = None,
             (Some(_), _) => {}
-            (None, b'"' | b'\'') => quote = Some(byte),
+            (None, b'"' | b'\'' | b'`') => quote = Some(byte),
             (None, b'#') if previous.is_ascii_whitespace() => {
                 let (text, comment) = script.split_at(at);
                 return (text, comment.find('\n').map_or("", |end| &comment[end..]));
             }
+            // A list of words may span lines.
+            (None, b'(') if previous == b'=' => quote = Some(b')'),
             (None, b'&') if previous == b'>' => {}
-            (None, b';' | b'\n' | b'|' | b'&' | b'(' | b')' | b'`') => return script.split_at(at),
+            (None, b';' | b'\n' | b'|' | b'&' | b'(' | b')') => return script.split_at(at),
             (None, _) => {}
         }
         previous = byte;
@@ -157,6 +181,7 @@ fn unwrapped(mut words: Words<'_>, mut may_fail: bool) -> Option<Command<'_>> {
             // The official images' script, which ends in `exec "$@"`.
             "docker-entrypoint.sh" => {}
             "gosu" | "su-exec" => drop(words.next()),
+            _ if word.contains("=(") => return None,
             _ if word.contains('=') && !word.contains(' ') => {}
             _ => return Some(Command { program: word, arguments: words, may_fail }),
         }
@@ -186,6 +211,12 @@ mod tests {
             commands(&["bash", "-euo", "pipefail", "-c", script]),
             ["echo a;b,2>&1", "chown? x,/é", "true ", "rm? /y", "ssh ", "fi "]
         );
+    }
+
+    #[test]
+    fn takes_no_data_for_a_command() {
+        let script = "args+=( /a\n/b )\ncat $(pwd)/c <<<x\ncat > /d <<-'END'\n/e\n  END\nrun";
+        assert_eq!(commands(&["sh", "-c", script]), ["cat $", "pwd ", "cat >,/d,<<-'END", "run "]);
     }
 
     #[test]

@@ -81,24 +81,21 @@ impl<'c> Call<'c> {
     pub fn data(&self, model: &Model<'_>) -> Option<Data<'c>> {
         let folder = self.program.data.as_ref()?;
         let mut is_sure = true;
-        for place in folder.places {
-            let given = match *place {
-                Place::Flag(flag) => self.arguments.clone().values(flag).last(),
-                Place::Variable(name) => match environment::variable(model, self.container, name) {
-                    Variable::Is(value) => Some(value),
-                    Variable::FromElsewhere => return None,
-                    other => {
-                        is_sure &= other == Variable::Unset;
-                        None
-                    }
-                },
-                _ => None,
-            };
-            if let Some(given) = given {
-                return given.starts_with('/').then(|| Data { folder, path: path::absolute(given), is_sure });
-            }
-        }
-        Some(Data { folder, path: self.build()?.data?.into(), is_sure })
+        let given = folder.places.iter().find_map(|place| match *place {
+            Place::Flag(flag) => self.arguments.clone().values(flag).last(),
+            Place::Variable(name) => match environment::variable(model, self.container, name) {
+                Variable::Is(value) => Some(value),
+                Variable::FromElsewhere => Some(""),
+                Variable::Unset => self.image_variable(name),
+                Variable::Unknown => {
+                    is_sure = false;
+                    None
+                }
+            },
+            _ => None,
+        });
+        let path = given.or_else(|| self.build()?.data)?;
+        path.starts_with('/').then(|| Data { folder, path: path::absolute(path), is_sure })
     }
 
     pub fn refuses_lost_and_found(&self) -> bool {

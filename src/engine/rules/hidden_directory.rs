@@ -10,6 +10,8 @@ pub const CHECK: Check = Check::Look(check);
 
 const SYSTEM: Case = Case::risk("hidden-directory/system");
 const COMMAND: Case = Case::fault("hidden-directory/command");
+const NEEDED_FILE: Case = Case::risk("hidden-directory/needed-file");
+const TRUST_STORE: Case = Case::risk("hidden-directory/trust-store");
 
 const SYSTEM_FOLDERS: [&str; 22] = [
     "/",

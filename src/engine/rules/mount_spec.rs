@@ -135,7 +135,7 @@ fn volumes(pod: &Pod<'_>, run: &mut Run<'_>) {
         }
         if let Some((pointer, field)) = missing_name(volume) {
             let message = format!("volume {name:?} has no {field}");
-            let help = "a secret volume takes secretName and a claim claimName; all else takes name";
+            let help = "write secretName in a secret volume, claimName in a claim, and name in any other source";
             run.report(NO_OBJECT, About::name(name), pointer, message, help);
         }
     }

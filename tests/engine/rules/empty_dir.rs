@@ -46,3 +46,18 @@ fn an_unbounded_disk_is_a_warning_at_strict_only() {
         [""; 2]
     );
 }
+
+#[test]
+fn a_higher_memory_limit_is_no_new_finding() {
+    let limited = |memory: &str| {
+        let fields = format!("resources: {{limits: {{memory: {memory}}}}}, volumeMounts: [{{name: v, mountPath: /v}}]");
+        let mut case = in_container("emptyDir: {medium: Memory, sizeLimit: 1Gi}", &fields);
+        let other = crate::support::yaml("{name: other, resources: {limits: {memory: 600Mi}}}");
+        crate::support::push(&mut case.object["spec"]["containers"], other);
+        case.policy("rules: {empty-dir: deny}").into_template_of(volwarden::engine::Kind::Deployment)
+    };
+    assert!(limited("128Mi").admit().denial.is_some());
+    for higher in ["256Mi", "512Mi"] {
+        assert_eq!(limited(higher).update_from(&limited("128Mi")).denial, None, "{higher}");
+    }
+}

@@ -6,9 +6,14 @@ mod empty_dir;
 mod hidden_directory;
 mod host_path;
 mod missing_reference;
+mod mount_spec;
+mod new_disk;
 mod path_collision;
+mod snapshots;
 mod sub_path;
 mod volume_type;
+mod with_images;
+mod world;
 
 use crate::support::{Case, pod};
 

@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn warns_once_for_a_volume_whose_files_can_change() {
-    let mounts = "volumeMounts: [{name: v, mountPath: /b, subPath: b}, {name: v, mountPath: /a, subPathExpr: $(A)}]";
+    let mounts = "env: [{name: A, value: a}], volumeMounts: [{name: v, mountPath: /b, subPath: b}, {name: v, mountPath: /a, subPathExpr: $(A)}]";
     assert_eq!(
         in_container("configMap: {name: c}", mounts).found("sub-path"),
         [r#"warn: volume "v": subPath "$(A)", "b" never refreshes in a running container"#]

@@ -1,5 +1,6 @@
 //! Mounts over files that the table of programs, or the image itself, shows to be needed.
 
+use super::{NEEDED_FILE, TRUST_STORE};
 use crate::engine::case::{About, Case};
 use crate::engine::facts::image::Hidden;
 use crate::engine::model::Model;
@@ -8,9 +9,6 @@ use crate::engine::programs::{self, Configuration};
 use crate::engine::rules::some_quoted;
 use crate::engine::run::Run;
 use crate::engine::view::{ContainerIndex, Mounting, Quoted};
-
-const NEEDED_FILE: Case = Case::risk("hidden-directory/needed-file");
-const TRUST_STORE: Case = Case::risk("hidden-directory/trust-store");
 
 /// Where images keep the certificates of the public authorities, and the file that holds them all.
 const TRUST_STORES: [(&str, &str); 2] =

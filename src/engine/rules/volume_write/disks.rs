@@ -1,16 +1,16 @@
 //! A user other than root with a disk that is root's.
 
+use super::ROOT_OWNED;
 use crate::engine::Kind;
 use crate::engine::access::Plan;
+use crate::engine::access::group::{self, Blocker, Disks};
 use crate::engine::access::new_disk::{self, NewDiskGroup};
 use crate::engine::case::{About, Case};
 use crate::engine::model::disk::{Disk, Newness};
 use crate::engine::model::writing::{self, ByVolume, Writing};
 use crate::engine::model::{Model, User};
 use crate::engine::run::Run;
-use crate::engine::view::{Change, Mounting};
-
-const ROOT_OWNED: Case = Case::fault("volume-write/root-owned");
+use crate::engine::view::{Change, Mounting, Volume};
 
 pub fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
     let pod = model.pod;
@@ -19,26 +19,23 @@ pub fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
         return;
     }
     let claims = ByVolume::new(pod.mounts().filter(|at| at.is_writable() && at.volume.claim_source().is_some()));
-    let mut locked_out = Vec::new();
-    for mounts in claims.groups() {
-        if Disk::of(model, mounts[0].volume).is_none() {
-            unknown_claim(model, run, mounts);
-        } else if writing::writing(model, &mounts[0], mounts) == Writing::RootsOwn {
-            locked_out.push(&mounts[0]);
+    let is_locked_out = |mounts: &&[Mounting<'_>]| writing::writing(model, &mounts[0], mounts) == Writing::RootsOwn;
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        claims.groups().partition(|mounts| Disk::of(model, mounts[0].volume).is_some());
+    // All of a Pod's disks have the same cure, so one finding is enough.
+    if let Some([at, ..]) = known.into_iter().find(is_locked_out) {
+        match new_disk::group(model, plan, run, &claims) {
+            Some(group) => fix(model, run, at, group),
+            None => report(model, plan, run, ROOT_OWNED.in_doubt(), at),
         }
+        return;
     }
-    let Some(first) = locked_out.first() else { return };
-    match new_disk::group(model, plan, run, &claims) {
-        Some(group) => fix(model, run, first, group),
-        None => locked_out.iter().for_each(|at| report(model, run, ROOT_OWNED.in_doubt(), at)),
-    }
-}
-
-/// The claim may well hold a disk that was prepared long ago, which is likeliest for a Pod that is made by itself.
-fn unknown_claim(model: &Model<'_>, run: &mut Run<'_>, mounts: &[Mounting<'_>]) {
-    if model.pod.workload.kind != Some(Kind::Pod) && run.pass.shows_advice && writing::preparer(model, mounts).is_none()
+    // An unknown claim may hold a disk that was prepared long ago, which is likeliest for a Pod made by itself.
+    if pod.workload.kind != Some(Kind::Pod)
+        && run.pass.shows_advice
+        && let Some([at, ..]) = unknown.into_iter().find(|mounts| writing::preparer(model, mounts).is_none())
     {
-        report(model, run, Case::advice(ROOT_OWNED.code), &mounts[0]);
+        report(model, plan, run, Case::advice(ROOT_OWNED.code), at);
     }
 }
 
@@ -49,18 +46,34 @@ fn who(model: &Model<'_>, at: &Mounting<'_>) -> String {
     }
 }
 
-fn report(model: &Model<'_>, run: &mut Run<'_>, case: Case, at: &Mounting<'_>) {
+fn report(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, case: Case, at: &Mounting<'_>) {
     let message =
         format!("{} probably cannot write volume {:?}: a new disk belongs to root", who(model, at), at.volume.name);
+    let help = format!("{}; if it only reads, set readOnly: true on the mount", cure(model, plan, at));
+    let about = About::volume(at.volume).by_images(model.process(at.container_index).image);
+    run.report(case, about, at.pointer(""), message, help);
+}
+
+fn cure(model: &Model<'_>, plan: &Plan<'_>, at: &Mounting<'_>) -> String {
     let process = model.process(at.container_index);
     let user = if let User::Id(id) = process.user { Some(id) } else { None };
     let policy = &model.context.policy.fs_group;
     let own = process.group.into_iter().chain(user).find(|&group| group > 0 && policy.allows(group));
-    let help = format!(
-        "set fsGroup: {} with fsGroupChangePolicy: OnRootMismatch; if it only reads, set readOnly: true on the mount",
-        own.unwrap_or_else(|| policy.default_group())
-    );
-    run.report(case, About::volume(at.volume).by_images(process.image), at.pointer(""), message, help);
+    let group = own.unwrap_or_else(|| policy.default_group());
+    let holds_data = |volume: &&Volume<'_>| {
+        group::is_rewritten(volume) && Disk::of(model, volume).is_some_and(|disk| !disk.seems_empty())
+    };
+    let harmed = match group::blocker(model, &plan.keys, group, Disks::AreNew) {
+        Some(Blocker::OwnerOnly { volume, .. } | Blocker::TakesAway { volume, .. }) => Some(&model.pod.volumes[volume]),
+        _ => model.pod.volumes.iter().find(holds_data),
+    };
+    match harmed {
+        None => format!("set fsGroup: {group} with fsGroupChangePolicy: OnRootMismatch"),
+        Some(volume) => format!(
+            "chown it from an init container that runs as root, as an fsGroup would change volume {:?} too",
+            volume.name
+        ),
+    }
 }
 
 fn fix(model: &Model<'_>, run: &mut Run<'_>, at: &Mounting<'_>, NewDiskGroup { group, newness }: NewDiskGroup) {

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use super::{IMAGE_FOLDER, NO_TMP, NOT_OWNER, READ_ONLY_MOUNT, READ_ONLY_ROOT};
 use crate::engine::case::{About, Case};
 use crate::engine::model::disk::Disk;
 use crate::engine::model::environment::{self, Variable};
@@ -11,12 +12,6 @@ use crate::engine::programs::{self, Call, Changed};
 use crate::engine::rules::some_quoted;
 use crate::engine::run::Run;
 use crate::engine::view::{Container, ContainerIndex, Content, Mounting, Quoted, Role};
-
-const READ_ONLY_MOUNT: Case = Case::fault("volume-write/read-only-mount");
-const READ_ONLY_ROOT: Case = Case::risk("volume-write/read-only-root");
-const NO_TMP: Case = Case::advice("volume-write/no-tmp");
-const IMAGE_FOLDER: Case = Case::risk("volume-write/image-folder");
-const NOT_OWNER: Case = Case::risk("volume-write/not-owner");
 
 /// The runtime mounts these itself.
 const RUNTIME_PATHS: [&str; 5] = ["/dev", "/proc", "/sys", "/etc/hosts", "/etc/resolv.conf"];
