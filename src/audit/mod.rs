@@ -1,62 +1,81 @@
 //! The engine, run over a live cluster: its Pods by owning workload, and the templates of workloads that have none.
 
+mod kinds;
+mod ledger;
 mod owners;
 pub mod publish;
+mod review;
+mod tally;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
 use indicatif::ProgressBar;
-use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::ListParams;
 use serde_json::value::RawValue;
 
-use self::owners::{Header, Identified, Owner, Owners};
-use crate::cluster::list::Collection;
-use crate::cluster::snapshot::{Reader, Scope, Snapshot};
+use self::kinds::{Kinds, Served};
+use self::ledger::Ledger;
+use self::owners::{Header, Id, Owners, PodHeader};
+use self::review::Reviewer;
+use self::tally::Tally;
+use crate::cluster::snapshot::{InForce, Reader, Scope, Snapshot};
 use crate::engine::policy::{Level, Policy};
-use crate::engine::{self, Context, Finding, Kind, RuleId, Severity, Stage};
-use crate::report::{Problem, Source, Workload};
+use crate::engine::survey::Excuse;
+use crate::engine::{Kind, some_of};
+use crate::image::Images;
+use crate::report::text::count;
+use crate::report::{Exception, PassedOver, Problem, Workload};
 
-pub struct Settings<'a> {
-    pub policy: &'a Policy,
-    /// One level for all, in place of each namespace's own.
-    pub level: Option<Level>,
-    /// What a lower label, or a lower level in the policy, is raised to.
-    pub minimum: Level,
-    pub excluded: &'a [String],
+/// What to audit, and by which rules.
+pub struct Brief<'a> {
+    pub in_force: &'a InForce,
+    /// The namespaces to leave out.
+    pub excluded: &'a BTreeSet<String>,
+    /// The label that the report is grouped by.
+    pub label_key: Option<&'a str>,
+    pub images: &'a Images,
+    /// Waits for the images that are being read, and says whether there were any.
+    pub wait_for_images: fn(&Images) -> bool,
 }
 
 pub struct Audit {
-    workloads: BTreeMap<Owner, Tally>,
+    tallies: BTreeMap<Id, Tally>,
     /// Where Pods could be listed.
-    pub seen: Scope,
+    seen: Scope,
+    /// The namespaces that are excluded, or at level `ignore`.
+    left_out: BTreeSet<String>,
+    /// Whether the workloads that have no Pods could be listed too.
+    pub saw_all_workloads: bool,
     pub problems: Vec<Problem>,
-}
-
-/// What the Pods of one workload showed.
-struct Tally {
-    uid: Option<String>,
-    level: Level,
-    pods: usize,
-    /// Each finding once, with the Pods to restart if it is about running Pods and not about their template.
-    findings: Vec<(Finding, Vec<String>)>,
+    pub passed_over: Vec<PassedOver>,
+    now: Timestamp,
 }
 
 impl Audit {
-    pub async fn run(reader: &mut Reader, settings: &Settings<'_>, progress: &ProgressBar) -> anyhow::Result<Self> {
-        progress.set_message("accounts, bindings and names");
+    pub async fn run(reader: &mut Reader, brief: &Brief<'_>, progress: &ProgressBar) -> anyhow::Result<Self> {
+        let &Brief { in_force, images, .. } = brief;
+        progress.set_message("accounts, bindings, names and disks");
         let snapshot = Snapshot::take(reader).await?;
-        let mut audit = Self { workloads: BTreeMap::new(), seen: Scope::All, problems: Vec::new() };
+        let level = |namespace: &str| {
+            if brief.excluded.contains(namespace) {
+                Level::Ignore
+            } else {
+                in_force.level(namespace, snapshot.level(namespace))
+            }
+        };
+        let left_out =
+            BTreeSet::from_iter(reader.namespaces.iter().filter(|name| level(name) == Level::Ignore).cloned());
 
         progress.set_message("owners");
-        let mut owners = Owners::default();
-        for kind in Owners::BETWEEN {
-            let keep = |page: Vec<Header>| page.iter().for_each(|header| owners.insert(kind, header));
-            let headers = |namespace: Option<&str>| collection(kind, namespace).metadata_only();
-            reader.list(headers, "their Pods may be listed under the wrong owner", keep).await?;
-        }
+        let kinds = Kinds::discover(reader, &in_force.policy).await?;
+        let owners = Owners::read(reader, &kinds, brief.label_key).await?;
+        let (pods, now) = (Served::built_in(Kind::Pod), Timestamp::now());
+        let mut ledger = Ledger::new(Reviewer { snapshot: &snapshot, in_force, images, now });
+        let wait = || progress.suspend(|| (brief.wait_for_images)(images));
 
         progress.set_message("Pods");
         if !progress.is_hidden() {
@@ -65,121 +84,99 @@ impl Audit {
         let review_pods = |page: Vec<Box<RawValue>>| {
             progress.inc(page.len() as u64);
             for object in page {
+                let pod: PodHeader = serde_json::from_str(object.get()).unwrap_or_default();
+                let owner = owners.of_pod(&pods, &pod.metadata);
                 // The webhook leaves alone the Pods that a node runs from its own files.
-                let running =
-                    |pod: &Header| Some(owners.of(pod)).filter(|(it, _)| !pod.is_finished() && it.kind != "Node");
-                audit.review(Kind::Pod, &object, &snapshot, settings, |_, pod| running(pod));
+                if !pod.is_finished() && owner.id.kind != "Node" {
+                    ledger.enter(&pods, pod.metadata.name, object, owner, level(&pod.metadata.namespace));
+                }
             }
         };
-        audit.seen =
-            reader.list(|namespace| collection(Kind::Pod, namespace), "those are left out", review_pods).await?;
-        ensure!(!audit.seen.is_empty(), "you may not list pods in {}", reader.describe());
+        let seen = reader.list_allowed(|namespace| pods.collection(namespace), review_pods).await?;
+        ensure!(!seen.is_empty(), "you may not list pods in {}", reader.describe());
+        ledger.settle(wait);
 
-        progress.set_message("workloads without Pods");
-        for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::Pod) {
-            // A cluster keeps many old ReplicaSets, which are seldom worth reading whole.
-            let is_between = Owners::BETWEEN.contains(&kind);
-            if is_between && owners.independent(kind).all(|owner| audit.workloads.contains_key(owner)) {
-                continue;
-            }
-            let idle = |audit: &Self, header: &Header| {
-                let covered = is_between && header.controller().is_some();
-                Some(header.itself(kind)).filter(|(owner, _)| !covered && !audit.workloads.contains_key(owner))
-            };
+        progress.set_message("workloads");
+        // A cluster keeps many old ReplicaSets, which are seldom worth reading whole.
+        for kind in kinds.workloads.iter().filter(|kind| owners.has_top(kind)) {
             let review_templates = |page: Vec<Box<RawValue>>| {
-                page.iter().for_each(|object| audit.review(kind, object, &snapshot, settings, idle));
+                for object in page {
+                    let Header { metadata } = serde_json::from_str(object.get()).unwrap_or_default();
+                    let owner = owners.itself(kind, &metadata);
+                    if owners.is_top(&owner.id) {
+                        ledger.enter(kind, metadata.name, object, owner, level(&metadata.namespace));
+                    }
+                }
             };
-            let consequence = "those without Pods are left out";
-            reader.list(|namespace| collection(kind, namespace), consequence, review_templates).await?;
+            reader.list_allowed(|namespace| kind.collection(namespace), review_templates).await?;
         }
-        audit.problems.append(&mut reader.gaps);
-        Ok(audit)
-    }
+        ledger.settle(wait);
 
-    /// Reviews an object if `owner_of` says whose findings they are.
-    fn review(
-        &mut self,
-        kind: Kind,
-        object: &RawValue,
-        snapshot: &Snapshot,
-        &Settings { policy, level, minimum, excluded }: &Settings<'_>,
-        owner_of: impl Fn(&Self, &Header) -> Option<Identified>,
-    ) {
-        let header: Header = serde_json::from_str(object.get()).unwrap_or_default();
-        let (namespace, name) = (&*header.metadata.namespace, &header.metadata.name);
-        let level = level.unwrap_or_else(|| snapshot.level(namespace).unwrap_or(policy.level).max(minimum));
-        if level == Level::Ignore || excluded.iter().any(|excluded| excluded == namespace) {
-            return;
-        }
-        let Some((owner, uid)) = owner_of(self, &header) else { return };
-        let pod = match serde_json::from_str::<engine::Object<'_>>(object.get()) {
-            Ok(object) => object.into_pod(kind),
-            Err(error) => {
-                return self.problems.push(Problem::error(format!("cannot read {kind} {namespace}/{name}: {error}")));
+        let Ledger { mut tallies, ignored, mut problems, passed_over, .. } = ledger;
+        if let Some(key) = brief.label_key {
+            for Tally { owner, .. } in tallies.values_mut().filter(|tally| tally.owner.label.is_none()) {
+                owner.label = reader.label(&owner.id.namespace, key).map(str::to_owned);
             }
-        };
-        let Some(mut pod) = pod else { return };
-        let tally = self.workloads.entry(owner).or_insert(Tally { uid, level, pods: 0, findings: Vec::new() });
-        tally.pods += usize::from(kind == Kind::Pod);
-        for finding in engine::review(
-            &mut pod,
-            &Context { policy, level, namespace, stage: Stage::Cluster, facts: snapshot, now: jiff::Timestamp::now() },
-        ) {
-            tally.add(finding, (kind == Kind::Pod).then_some(name));
         }
+        problems.extend(unseen_pods(reader, &seen, &left_out));
+        problems.extend(note_ignored(&ignored));
+        problems.append(&mut reader.gaps);
+        Ok(Self { tallies, seen, left_out, saw_all_workloads: owners.complete, problems, passed_over, now })
     }
 
     pub fn workloads(&self) -> Vec<Workload<'_>> {
-        self.workloads.iter().map(|(owner, tally)| tally.workload(owner)).collect()
+        self.tallies.values().map(Tally::workload).collect()
     }
-}
 
-impl Tally {
-    fn add(&mut self, finding: Finding, pod: Option<&String>) {
-        // The rule's only advice is to restart a Pod whose token was withheld.
-        let withheld = finding.rule == RuleId::TokenAutomount && finding.severity == Severity::Advice;
-        let pod = pod.filter(|_| withheld).cloned();
-        let same = |known: &Finding| known.rule == finding.rule && known.message == finding.message;
-        // A first Pod has no repeats, and may have very many findings.
-        match self.findings.iter_mut().take_while(|_| self.pods > 1).find(|(known, _)| same(known)) {
-            Some((_, pods)) => pods.extend(pod),
-            None => self.findings.push((Finding { edits: Vec::new(), ..finding }, pod.into_iter().collect())),
+    /// Whether the audit would have shown a finding in the namespace.
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.seen.contains(namespace) && !self.left_out.contains(namespace)
+    }
+
+    /// What became of each override that is meant for the audited namespaces.
+    pub fn exceptions(&self, policy: &Policy) -> Vec<Exception> {
+        let entries = policy.overrides.iter().enumerate();
+        let mut exceptions: Vec<_> = entries.map(|(index, entry)| Exception::new(index, entry, self.now)).collect();
+        for tally in self.tallies.values() {
+            for &index in &tally.overrides {
+                exceptions[index].workloads += 1;
+            }
+            for skipped in tally.skipped() {
+                if let Excuse::Override(index) = skipped.by {
+                    exceptions[index].findings += 1;
+                }
+            }
         }
-    }
-
-    fn workload<'a>(&self, owner: &'a Owner) -> Workload<'a> {
-        let with_pods = |(finding, pods): &(Finding, Vec<String>)| match &pods[..] {
-            [] => finding.clone(),
-            pods => Finding { message: format!("{} (Pods: {})", finding.message, pods.join(", ")), ..finding.clone() },
-        };
-        let template = Kind::of(&owner.api_version, &owner.kind).map_or("", Kind::template_pointer);
-        let source = Source::Cluster { pods: self.pods, label: None };
-        let workload = Workload::new(&owner.kind, Some(&owner.namespace), &owner.name, self.level, template, source);
-        Workload { findings: self.findings.iter().map(with_pods).collect(), ..workload }
+        if let Scope::Only(namespaces) = &self.seen {
+            let is_for_here =
+                |index: usize| namespaces.iter().any(|name| policy.overrides[index].admits_namespace(name));
+            exceptions.retain(|exception| is_for_here(exception.index));
+        }
+        exceptions
     }
 }
 
-fn collection(kind: Kind, namespace: Option<&str>) -> Collection {
-    match kind {
-        Kind::Pod => Collection::of::<core::Pod>(namespace),
-        Kind::Deployment => Collection::of::<apps::Deployment>(namespace),
-        Kind::StatefulSet => Collection::of::<apps::StatefulSet>(namespace),
-        Kind::DaemonSet => Collection::of::<apps::DaemonSet>(namespace),
-        Kind::ReplicaSet => Collection::of::<apps::ReplicaSet>(namespace),
-        Kind::ReplicationController => Collection::of::<core::ReplicationController>(namespace),
-        Kind::Job => Collection::of::<batch::Job>(namespace),
-        Kind::CronJob => Collection::of::<batch::CronJob>(namespace),
+/// An error, if Pods that were asked for could not be listed.
+fn unseen_pods(reader: &Reader, seen: &Scope, left_out: &BTreeSet<String>) -> Option<Problem> {
+    let Scope::Only(seen) = seen else { return None };
+    let forbidden = reader.forbidden("pods", &Scope::Only(seen | left_out))?;
+    Some(Problem::error(format!("could see only some of what was asked: you may not {forbidden}")))
+}
+
+fn note_ignored(ignored: &BTreeSet<Id>) -> Option<Problem> {
+    if ignored.is_empty() {
+        return None;
     }
+    let namespaces: BTreeSet<&str> = ignored.iter().map(|id| id.namespace.as_str()).collect();
+    let (workloads, namespaces) = (count(ignored.len(), "workload"), some_of(namespaces.iter()));
+    Some(Problem::note(format!("left out {workloads} whose namespace is excluded or at level ignore: {namespaces}")))
 }
 
 /// For the progress bar: a page of one says how many more there are.
 async fn count_pods(reader: &Reader) -> Option<u64> {
     let client = reader.client.clone();
-    let pods = if reader.everywhere {
-        Api::<core::Pod>::all(client)
-    } else {
-        Api::namespaced(client, reader.namespaces.first()?)
-    };
+    let pods =
+        if reader.everywhere { Api::<Pod>::all(client) } else { Api::namespaced(client, reader.namespaces.first()?) };
     let page = pods.list_metadata(&ListParams::default().limit(1)).await.ok()?;
     Some(page.items.len() as u64 + page.metadata.remaining_item_count.unwrap_or(0).unsigned_abs())
 }

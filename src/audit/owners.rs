@@ -1,17 +1,21 @@
 //! From a Pod to the workload that a person would edit.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
+use super::kinds::{Kinds, Served};
+use crate::cluster::snapshot::Reader;
 use crate::engine::Kind;
+
+/// More than any real chain of owners has. Owner references can form a circle.
+const MOST_STEPS: usize = 8;
 
 /// What an audit reads of any object, beside the engine's view of it.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Header {
     pub metadata: Metadata,
-    status: Status,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -20,14 +24,8 @@ pub struct Metadata {
     pub namespace: String,
     pub name: String,
     uid: String,
-    labels: Labels,
+    labels: BTreeMap<String, String>,
     owner_references: Vec<Reference>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-struct Labels {
-    #[serde(rename = "pod-template-hash")]
-    template_hash: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -42,73 +40,154 @@ struct Reference {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Status {
+pub struct PodHeader {
+    pub metadata: Metadata,
+    status: PodStatus,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct PodStatus {
     phase: String,
 }
 
-/// A workload of any kind, built in or not. Its fields are in the order of the report.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Owner {
-    pub namespace: String,
-    pub kind: String,
-    pub name: String,
-    pub api_version: String,
-}
-
-/// An owner, and its uid where that is known.
-pub type Identified = (Owner, Option<String>);
-
-impl Header {
-    pub fn itself(&self, kind: Kind) -> Identified {
-        let api_version = if kind.group().is_empty() { "v1".to_owned() } else { format!("{}/v1", kind.group()) };
-        let Metadata { namespace, name, uid, .. } = &self.metadata;
-        let owner = Owner { namespace: namespace.clone(), kind: kind.to_string(), name: name.clone(), api_version };
-        (owner, Some(uid.clone()))
-    }
-
-    pub fn controller(&self) -> Option<Identified> {
-        let Reference { api_version, kind, name, uid, .. } =
-            self.metadata.owner_references.iter().find(|it| it.controller)?;
-        let namespace = self.metadata.namespace.clone();
-        Some((
-            Owner { namespace, kind: kind.clone(), name: name.clone(), api_version: api_version.clone() },
-            Some(uid.clone()),
-        ))
-    }
-
-    /// Whether a Pod has run to its end, so that nothing about its files matters any more.
+impl PodHeader {
+    /// Whether the Pod has run to its end, so that nothing about its files matters any more.
     pub fn is_finished(&self) -> bool {
         matches!(&*self.status.phase, "Succeeded" | "Failed")
     }
 }
 
-/// The ReplicaSets and Jobs, each with its controller if it has one.
-#[derive(Default)]
-pub struct Owners(HashMap<Owner, Option<Identified>>);
+/// A workload of any kind, built in or not. Its fields are in the order of the report.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+    pub group: String,
+}
 
-impl Owners {
-    pub const BETWEEN: [Kind; 2] = [Kind::ReplicaSet, Kind::Job];
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub id: Id,
+    pub api_version: String,
+    pub uid: Option<String>,
+    /// Its value for the label that the report is grouped by.
+    pub label: Option<String>,
+}
 
-    pub fn insert(&mut self, kind: Kind, header: &Header) {
-        self.0.insert(header.itself(kind).0, header.controller());
+impl Owner {
+    fn new(api_version: &str, kind: &str, namespace: &str, name: &str, uid: Option<&str>) -> Self {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let id = Id { namespace: namespace.into(), kind: kind.into(), name: name.into(), group: group.into() };
+        Self { id, api_version: api_version.into(), uid: uid.map(str::to_owned), label: None }
+    }
+}
+
+impl Id {
+    pub fn built_in(&self) -> Option<Kind> {
+        Kind::in_group(&self.group, &self.kind)
+    }
+}
+
+impl Metadata {
+    fn controller(&self) -> Option<Owner> {
+        let Reference { api_version, kind, name, uid, .. } =
+            self.owner_references.iter().find(|reference| reference.controller)?;
+        Some(Owner::new(api_version, kind, &self.namespace, name, Some(uid)))
+    }
+}
+
+struct Listed {
+    itself: Owner,
+    controller: Option<Owner>,
+}
+
+/// Every workload that could be listed, each with its controller.
+pub struct Owners<'a> {
+    listed: HashMap<Id, Listed>,
+    label_key: Option<&'a str>,
+    /// Whether every built-in kind could be listed.
+    pub complete: bool,
+}
+
+impl<'a> Owners<'a> {
+    pub async fn read(reader: &mut Reader, kinds: &Kinds, label_key: Option<&'a str>) -> anyhow::Result<Self> {
+        let mut owners = Self { listed: HashMap::new(), label_key, complete: true };
+        for kind in &kinds.workloads {
+            let headers = |namespace: Option<&str>| kind.collection(namespace).metadata_only();
+            let seen = reader.list_allowed(headers, |page| owners.insert(kind, page)).await?;
+            if let Some(forbidden) = reader.forbidden(&kind.resource.plural, &seen) {
+                reader.gap(&forbidden, "those are judged only by their running Pods");
+                owners.complete &= kind.built_in.is_none();
+            }
+        }
+        for kind in &kinds.relatives {
+            let mut controllers = owners.listed.values().filter_map(|listed| listed.controller.as_ref());
+            if controllers.any(|controller| kind.is(&controller.id.group, &controller.id.kind)) {
+                let headers = |namespace: Option<&str>| kind.collection(namespace).metadata_only();
+                reader.list_allowed(headers, |page| owners.insert(kind, page)).await?;
+            }
+        }
+        Ok(owners)
     }
 
-    /// Those of a kind that nothing controls.
-    pub fn independent(&self, kind: Kind) -> impl Iterator<Item = &Owner> {
-        self.0
-            .iter()
-            .filter(move |(owner, above)| above.is_none() && owner.kind == kind.as_str())
-            .map(|(owner, _)| owner)
+    fn insert(&mut self, kind: &Served, page: Vec<Header>) {
+        for Header { metadata } in page {
+            let itself = self.itself(kind, &metadata);
+            self.listed.insert(itself.id.clone(), Listed { itself, controller: metadata.controller() });
+        }
     }
 
-    pub fn of(&self, pod: &Header) -> Identified {
-        let Some((owner, uid)) = pod.controller() else { return pod.itself(Kind::Pod) };
-        // Without the right to list ReplicaSets, the name that a Deployment gave to one still tells.
-        let deployment = || {
-            let hash = pod.metadata.labels.template_hash.as_deref().filter(|_| owner.kind == "ReplicaSet")?;
-            let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?.to_owned();
-            Some((Owner { kind: Kind::Deployment.to_string(), name, ..owner.clone() }, None))
+    pub fn itself(&self, kind: &Served, metadata: &Metadata) -> Owner {
+        let Metadata { namespace, name, uid, .. } = metadata;
+        let owner = Owner::new(&kind.resource.api_version, &kind.resource.kind, namespace, name, Some(uid));
+        Owner { label: self.label(metadata), ..owner }
+    }
+
+    fn label(&self, metadata: &Metadata) -> Option<String> {
+        metadata.labels.get(self.label_key?).cloned()
+    }
+
+    /// The workload whose findings this one's are. What an unknown operator controls stands for itself, but for a
+    /// ReplicaSet or a Job, which nobody edits.
+    fn above(&self, id: &Id) -> Option<&Owner> {
+        let controller = self.listed.get(id)?.controller.as_ref()?;
+        match self.listed.get(&controller.id) {
+            Some(listed) => Some(&listed.itself),
+            None if matches!(id.built_in(), Some(Kind::ReplicaSet | Kind::Job)) => Some(controller),
+            None => None,
+        }
+    }
+
+    /// Whether it was listed, and no other workload stands for it.
+    pub fn is_top(&self, id: &Id) -> bool {
+        self.listed.contains_key(id) && self.above(id).is_none()
+    }
+
+    pub fn has_top(&self, kind: &Served) -> bool {
+        self.listed.keys().any(|id| kind.is(&id.group, &id.kind) && self.is_top(id))
+    }
+
+    pub fn of_pod(&self, pods: &Served, pod: &Metadata) -> Owner {
+        let Some(controller) = pod.controller() else { return self.itself(pods, pod) };
+        let controller = match self.listed.get(&controller.id) {
+            Some(listed) => &listed.itself,
+            None => &deployment_by_name(&controller, pod).unwrap_or(controller),
         };
-        self.0.get(&owner).cloned().unwrap_or_else(deployment).unwrap_or((owner, uid))
+        let chain = std::iter::successors(Some(controller), |owner| self.above(&owner.id));
+        let mut top = chain.take(MOST_STEPS).last().unwrap_or(controller).clone();
+        top.label = top.label.or_else(|| self.label(pod));
+        top
     }
+}
+
+/// Without the right to list ReplicaSets, the name that a Deployment gave to one still tells.
+fn deployment_by_name(controller: &Owner, pod: &Metadata) -> Option<Owner> {
+    if controller.id.built_in() != Some(Kind::ReplicaSet) {
+        return None;
+    }
+    let hash = pod.labels.get("pod-template-hash")?;
+    let name = controller.id.name.strip_suffix(hash.as_str())?.strip_suffix('-')?;
+    Some(Owner::new(&controller.api_version, Kind::Deployment.as_str(), &pod.namespace, name, None))
 }

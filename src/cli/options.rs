@@ -44,7 +44,10 @@ impl Rules {
 
     /// What the options say, and for the rest what is installed in the cluster.
     pub async fn in_cluster(&self, client: &Client) -> anyhow::Result<InForce> {
-        let given = self.offline()?;
+        self.add_installed(self.offline()?, client).await
+    }
+
+    pub async fn add_installed(&self, given: InForce, client: &Client) -> anyhow::Result<InForce> {
         if self.policy.is_some() {
             given.with_installed_levels(client).await
         } else {

@@ -90,14 +90,6 @@ impl Snapshot {
         let account = self.grants.bindings.apply(account, namespace, name);
         if account.granted || self.grants.complete { Some(account) } else { None }
     }
-
-    pub fn automount(&self, namespace: &str, name: &str) -> Option<Option<bool>> {
-        Some(self.unbound_account(namespace, name)?.automount)
-    }
-
-    pub fn granted(&self, namespace: &str, name: &str) -> Option<bool> {
-        self.apply_bindings(Account::default(), namespace, name).map(|account| account.granted || account.covered)
-    }
 }
 
 fn fill<T: Table>(table: &mut T) -> impl FnMut(Vec<T::Object>) {

@@ -1,0 +1,80 @@
+//! The kinds of workload that a cluster serves.
+
+use std::collections::BTreeSet;
+
+use anyhow::Context;
+use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
+use kube::api::ApiResource;
+use kube::discovery::{self, Scope};
+
+use crate::cluster::list::Collection;
+use crate::cluster::plain;
+use crate::cluster::snapshot::Reader;
+use crate::engine::Kind;
+use crate::engine::policy::Policy;
+use crate::report::Problem;
+
+pub struct Served {
+    pub resource: ApiResource,
+    /// `None` for a custom resource.
+    pub built_in: Option<Kind>,
+}
+
+pub struct Kinds {
+    /// All that hold a Pod template.
+    pub workloads: Vec<Served>,
+    /// The other kinds of the custom workloads' groups. One may stand between a workload and its Pods, as Knative's
+    /// Revision does.
+    pub relatives: Vec<Served>,
+}
+
+impl Served {
+    pub fn built_in(kind: Kind) -> Self {
+        let resource = match kind {
+            Kind::Pod => ApiResource::erase::<core::Pod>(&()),
+            Kind::Deployment => ApiResource::erase::<apps::Deployment>(&()),
+            Kind::StatefulSet => ApiResource::erase::<apps::StatefulSet>(&()),
+            Kind::DaemonSet => ApiResource::erase::<apps::DaemonSet>(&()),
+            Kind::ReplicaSet => ApiResource::erase::<apps::ReplicaSet>(&()),
+            Kind::ReplicationController => ApiResource::erase::<core::ReplicationController>(&()),
+            Kind::Job => ApiResource::erase::<batch::Job>(&()),
+            Kind::CronJob => ApiResource::erase::<batch::CronJob>(&()),
+        };
+        Self { resource, built_in: Some(kind) }
+    }
+
+    pub fn collection(&self, namespace: Option<&str>) -> Collection {
+        Collection::dynamic(&self.resource, namespace)
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.resource.group == group && self.resource.kind == kind
+    }
+}
+
+impl Kinds {
+    pub async fn discover(reader: &mut Reader, policy: &Policy) -> anyhow::Result<Self> {
+        let built_in = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Pod).map(Served::built_in);
+        let mut kinds = Self { workloads: built_in.collect(), relatives: Vec::new() };
+
+        let wanted: BTreeSet<&str> = policy.custom_templates().map(|template| template.group).collect();
+        let served = reader.client.list_api_groups().await.map_err(plain).context("cannot list the API groups")?;
+        for name in served.groups.iter().map(|group| group.name.as_str()).filter(|name| wanted.contains(name)) {
+            let group = discovery::group(&reader.client, name).await.map_err(plain);
+            let resources = group.with_context(|| format!("cannot list the kinds of {name}"))?.resources_by_stability();
+            for (resource, _) in resources.into_iter().filter(|(_, traits)| traits.scope == Scope::Namespaced) {
+                let is_workload = !policy.template_pointers(name, &resource.kind).is_empty();
+                let list = if is_workload { &mut kinds.workloads } else { &mut kinds.relatives };
+                list.push(Served { resource, built_in: None });
+            }
+        }
+        // Few clusters have all that is built in, but what the policy names may be misspelt.
+        for own in &policy.workloads {
+            if !kinds.workloads.iter().any(|served| served.is(&own.group, &own.kind)) {
+                let note = format!("the policy's workload {} of {} is no kind of this cluster", own.kind, own.group);
+                reader.gaps.push(Problem::note(note));
+            }
+        }
+        Ok(kinds)
+    }
+}
