@@ -8,13 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lab import disks, image
+from lab import webhook as lab_webhook
+from lab.audited import SCRATCH, add_pods, findings, owned, pod, spec, workload
 from lab.cluster import control_plane, manifest
+from lab.custom import custom_kind
+from lab.image import Image
 from lab.process import eventually, run
-from lab.reports import BASE, create_definition
 from lab.tools import tool
 
 RBAC = "rbac.authorization.k8s.io/v1"
-HOST_PATH = {"hostPath": {"path": "/srv", "type": "Directory"}}
 
 
 @pytest.fixture(scope="module")
@@ -32,40 +35,13 @@ def volwarden(cluster, binary):
     return call
 
 
-def findings(result, *keys):
-    assert result.returncode != 2, result.stderr
-    return [tuple(finding[key] for key in keys) for finding in json.loads(result.stdout)["findings"]]
-
-
-def spec(volume=HOST_PATH, **fields):
-    container = {"name": "app", "image": "app", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}
-    volumes = [{"name": "data", **volume}]
-    return {"containers": [container], "volumes": volumes, "automountServiceAccountToken": False, **fields}
-
-
-def owned(item, owner):
-    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
-    item["metadata"]["ownerReferences"] = [{**reference, **{key: owner["metadata"][key] for key in ("name", "uid")}}]
-    return item
-
-
-def workload(kind, name):
-    template = {"metadata": {"labels": {"app": name}}, "spec": spec()}
-    return manifest("apps/v1", kind, name, spec={"selector": {"matchLabels": {"app": name}}, "template": template})
-
-
 def binding(name, role, account):
     role_ref = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": role}
     return manifest(RBAC, "RoleBinding", name, roleRef=role_ref, subjects=[{"kind": "ServiceAccount", "name": account}])
 
 
 def deployment_with_pods(api, namespace):
-    """As its controllers would make it: this lab runs none."""
-    deployment = api.create(workload("Deployment", "web"), namespace).check()
-    replicas = api.create(owned(workload("ReplicaSet", "web-abc"), deployment), namespace).check()
-    for name in "web-abc-1", "web-abc-2":
-        pod = manifest("v1", "Pod", name, labels={"pod-template-hash": "abc"}, spec=spec())
-        api.create(owned(pod, replicas), namespace).check()
+    add_pods(api, api.create(workload("Deployment", "web"), namespace).check())
 
 
 def test_findings_come_once_for_each_workload_with_or_without_pods(api, namespace, volwarden):
@@ -77,7 +53,7 @@ def test_findings_come_once_for_each_workload_with_or_without_pods(api, namespac
         manifest("batch/v1", "CronJob", "nightly", spec={"schedule": "@daily", "jobTemplate": job}), shop
     ).check()
     for name in "bare", "done":
-        api.create(manifest("v1", "Pod", name, spec=spec()), shop).check()
+        api.create(pod(name), shop).check()
     api.patch("Pod", "done/status", {"status": {"phase": "Succeeded"}}, shop).check()
 
     assert findings(volwarden("audit", "-n", shop, "-o", "json"), "kind", "name", "rule", "pointer", "file") == [
@@ -94,15 +70,17 @@ def test_findings_come_once_for_each_workload_with_or_without_pods(api, namespac
 def test_each_namespace_has_its_own_level_unless_one_is_given(api, namespace, volwarden):
     spaces = [namespace(level, f"level-{level}") for level in ("ignore", "safe", "strict")]
     for name in spaces:
-        api.create(manifest("v1", "Pod", "web", spec=spec()), name).check()
+        api.create(pod("web"), name).check()
 
     def actions(*flags):
         found = dict(findings(volwarden("audit", "-A", "-o", "json", *flags), "namespace", "action"))
         return [found.get(name) for name in spaces]
 
     api.create(manifest("v1", "ServiceAccount", "default"), "kube-system").check()
-    api.create(manifest("v1", "Pod", "web", spec=spec()), "kube-system").check()
-    assert "kube-system" not in volwarden("audit", "-A").stdout
+    api.create(pod("web"), "kube-system").check()
+    everywhere = volwarden("audit", "-A")
+    assert "kube-system" not in everywhere.stdout
+    assert "excluded or at level ignore: kube-system, level-ignore" in everywhere.stderr
     assert "kube-system" in volwarden("audit", "-n", "kube-system").stdout
     assert actions() == [None, "warn", "deny"]
     assert actions("--level", "strict") == ["deny", "deny", "deny"]
@@ -125,24 +103,28 @@ def test_namespace_rights_are_enough_and_the_rest_is_named(cluster, api, namespa
     ).check()
     api.create(binding("pods", "pods", "dev"), shop).check()
     eventually(lambda: volwarden("audit", kubeconfig=developer).returncode == 1, "the binding to come into force")
-    for flags, named in [((), f"get namespace {shop}"), (("-A",), f"list pods outside namespace {shop}")]:
-        result = volwarden("audit", "-o", "json", *flags, kubeconfig=developer)
-        assert findings(result, "kind", "name", "rule") == [("Deployment", "web", "host-path")]
-        for unseen in named, "list secrets", "list clusterrolebindings":
-            assert f"you may not {unseen}" in result.stderr
+    result = volwarden("audit", "-o", "json", kubeconfig=developer)
+    assert findings(result, "kind", "name", "rule") == [("Deployment", "web", "host-path")]
+    for unseen in f"get namespace {shop}", "list secrets", "list clusterrolebindings", "list mutatingwebhook":
+        assert f"you may not {unseen}" in result.stderr
+
+    everywhere = volwarden("audit", "-A", kubeconfig=developer)
+    assert everywhere.returncode == 2 and f"Deployment {shop}/web" in everywhere.stdout
+    assert f"error: could see only some of what was asked: you may not list pods outside namespace {shop}" in (
+        everywhere.stderr
+    )
+    lenient = volwarden("audit", "--fail-on", "never", kubeconfig=developer)
+    assert lenient.returncode == 2 and "you may not list every kind of workload" in lenient.stderr
     assert ("x", "missing-reference") in findings(volwarden("audit", "-n", shop, "-o", "json"), "name", "rule")
 
 
-def test_pods_whose_account_was_bound_after_their_token_was_withheld_are_named(api, namespace, volwarden, webhook):
-    shop = namespace()
-    replicas = api.create(workload("ReplicaSet", "web"), shop).check()
-    plain = {"containers": [{"name": "app", "image": "app"}]}
-    for name in "web-1", "web-2":
-        pod = owned(manifest("v1", "Pod", name, spec=plain), replicas)
-        eventually(
-            lambda pod=pod: "annotations" in api.create(pod, shop, dry_run=True).check()["metadata"], "the caches"
-        )
-        api.create(pod, shop).check()
+def test_pods_whose_account_was_bound_after_their_token_was_withheld_are_named(cluster, api, namespace, volwarden):
+    shop = namespace("strict")
+    replicas = api.create(workload("ReplicaSet", "web", SCRATCH), shop).check()
+    with lab_webhook.volwarden(cluster):
+        for name in "web-1", "web-2":
+            plain = owned(manifest("v1", "Pod", name, spec={"containers": [{"name": "app", "image": "app"}]}), replicas)
+            assert api.create(plain, shop).check()["spec"]["automountServiceAccountToken"] is False
     assert findings(volwarden("audit", "-n", shop, "-o", "json")) == []
 
     api.create(binding("late", "any", "default"), shop).check()
@@ -154,7 +136,7 @@ def test_pods_whose_account_was_bound_after_their_token_was_withheld_are_named(a
 def test_every_page_is_read_behind_a_progress_bar(cluster, api, namespace, binary):
     shop = namespace("ignore")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: api.create(manifest("v1", "Pod", f"p{n}", spec=spec()), shop).check(), range(520)))
+        list(pool.map(lambda n: api.create(pod(f"p{n}"), shop).check(), range(520)))
     screen, terminal = pty.openpty()
     command = [binary, "audit", "-n", shop, "--level", "safe", "-o", "json"]
     result = subprocess.run(command, env={**cluster.env(), "TERM": "xterm"}, stdout=subprocess.PIPE, stderr=terminal)
@@ -178,53 +160,89 @@ def test_an_absent_namespace_is_an_error(volwarden):
     assert (result.returncode, result.stderr) == (2, "error: the cluster has no namespace absent\n")
 
 
-def test_published_reports_follow_the_findings(cluster, api, namespace, volwarden):
-    shop = namespace()
-    deployment_with_pods(api, shop)
-    api.create(manifest("v1", "Pod", "bare", spec=spec()), shop).check()
-    publish = ("audit", "-n", shop, "--level", "strict", "--publish")
-    refused = volwarden(*publish)
-    assert refused.returncode == 2
-    assert "the cluster has no reports.openreports.io" in refused.stderr
-
-    create_definition(cluster)
-    path = f"{BASE}/namespaces/{shop}/reports"
-    foreign = manifest("openreports.io/v1alpha1", "Report", "other", scope={"name": "another tool's"})
-    api.request("POST", path, foreign).check()
-
-    def reports():
-        assert volwarden(*publish).returncode == 0
-        return {report["scope"]["name"]: report for report in api.request("GET", path).check()["items"]}
-
-    first = reports()
-    assert sorted(first) == ["another tool's", "bare", "web"]
-    assert first["web"]["scope"]["uid"] == api.get("Deployment", "web", shop).check()["metadata"]["uid"]
-    assert first["web"]["summary"]["fail"] == 1
-    assert [(result["policy"], result["result"]) for result in first["web"]["results"]] == [("host-path", "fail")]
-
-    api.delete("Pod", "bare", shop, gracePeriodSeconds="0").check()
-    second = reports()
-    assert sorted(second) == ["another tool's", "web"]
-    assert second["web"]["metadata"]["uid"] == first["web"]["metadata"]["uid"]
-
-
 def test_check_asks_the_cluster_for_what_the_files_lack(api, namespace, volwarden):
     shop = namespace("strict")
     volume = {"configMap": {"name": "settings", "items": [{"key": "wanted", "path": "wanted"}]}}
-    pod = manifest("v1", "Pod", "web", spec=spec(volume))
+    web = manifest("v1", "Pod", "web", spec=spec(volume))
 
     def check(*objects):
         text = "\n".join(map(json.dumps, objects))
         return findings(volwarden("check", "--cluster", "-n", shop, "-o", "json", "-", stdin=text), "rule", "action")
 
-    assert check(pod) == [("missing-reference", "warn")]
+    assert check(web) == [("missing-reference", "warn")]
     api.create(manifest("v1", "ConfigMap", "settings", data={"wanted": "1"}), shop).check()
-    assert check(pod) == []
-    assert check(pod, manifest("v1", "ConfigMap", "settings", data={"other": "1"})) == [("missing-reference", "warn")]
-    assert check(manifest("v1", "Pod", "web", spec=spec())) == [("host-path", "deny")], "the namespace's label counts"
+    assert check(web) == []
+    assert check(web, manifest("v1", "ConfigMap", "settings", data={"other": "1"})) == [("missing-reference", "warn")]
+    assert check(pod("web")) == [("host-path", "deny")], "the namespace's label counts"
 
     api.create(manifest("v1", "ServiceAccount", "app"), shop).check()
-    pod["spec"] |= {"serviceAccountName": "app", "automountServiceAccountToken": None}
-    assert check(pod) == [("token-automount", "fix")]
+    web["spec"] |= {"serviceAccountName": "app", "automountServiceAccountToken": None}
+    assert check(web) == [("token-automount", "fix")]
     api.create(binding("app", "any", "app"), shop).check()
-    assert check(pod) == []
+    assert check(web) == []
+
+
+def test_custom_workloads_are_found_by_their_pods_or_their_template(api, namespace, volwarden, tmp_path):
+    shop, knative = namespace(), "serving.knative.dev"
+
+    def create(kind, name, api_version, owner=None, **spec):
+        item = workload(kind, name, api_version=api_version)
+        item["spec"] = spec or item["spec"]
+        path = f"/apis/{api_version}/namespaces/{shop}/{kind.lower()}s"
+        return api.request("POST", path, owned(item, owner) if owner else item).check()
+
+    policy = tmp_path / "policy.yaml"
+    policy.write_text(
+        "workloads: [{group: lab.test, kind: Fleet, template: /spec/ship}, {group: lab.test, kind: Flet}]"
+    )
+    with (
+        custom_kind(api, "argoproj.io", "Rollout", "rollouts"),
+        custom_kind(api, "lab.test", "Fleet", "fleets"),
+        custom_kind(api, knative, "Configuration", "configurations"),
+        custom_kind(api, knative, "Revision", "revisions"),
+    ):
+        add_pods(api, create("Rollout", "running", "argoproj.io/v1"))
+        create("Rollout", "idle", "argoproj.io/v1")
+        create("Rollout", "hollow", "argoproj.io/v1", workloadRef={"name": "other"})
+        create("Fleet", "own", "lab.test/v1", ship={"spec": spec()})
+        revision = create("Revision", "shop-1", f"{knative}/v1", create("Configuration", "shop", f"{knative}/v1"))
+        add_pods(api, create("Deployment", "shop-1", "apps/v1", revision))
+        result = volwarden("audit", "-n", shop, "--policy", policy, "-o", "json")
+
+    in_template = "/spec/template/spec/volumes/0/hostPath/path"
+    assert findings(result, "kind", "name", "pointer") == [
+        ("Configuration", "shop", in_template),
+        ("Fleet", "own", "/spec/ship/spec/volumes/0/hostPath/path"),
+        ("Rollout", "idle", in_template),
+        ("Rollout", "running", in_template),
+    ]
+    assert result.stderr.splitlines() == [
+        "note: the policy's workload Flet of lab.test is no kind of this cluster",
+        f"note: Rollout {shop}/hollow was passed over: it holds no Pod template",
+    ]
+
+
+def test_a_claim_that_an_update_would_share_shows_though_the_pods_run(api, namespace, volwarden):
+    shop = namespace()
+    api.create(manifest("storage.k8s.io/v1", "StorageClass", shop, provisioner="ebs.csi.aws.com")).check()
+    api.create(disks.claim("data", storageClassName=shop), shop).check()
+    volume = {"persistentVolumeClaim": {"claimName": "data"}}
+    add_pods(api, api.create(workload("Deployment", "web", volume), shop).check(), volume)
+    assert findings(volwarden("audit", "-n", shop, "-o", "json"), "name", "code") == [("web", "claim-use/surge")]
+    api.patch("Deployment", "web", {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}, shop).check()
+    assert findings(volwarden("audit", "-n", shop, "-o", "json")) == []
+
+
+def test_with_images_it_knows_who_reads_a_secret(api, namespace, volwarden, registry, tmp_path):
+    shop = namespace()
+    layers = [image.accounts({"app": [101, 102]}), image.files({"/start": "#!/bin/sh\n"})]
+    reference = registry.push("audited:1", Image(layers, user="app", entrypoint=["/start"]))
+    api.create(manifest("v1", "Secret", "key", stringData={"key": "x"}), shop).check()
+    api.create(manifest("v1", "Pod", "web", spec=spec({"secret": {"secretName": "key"}}, reference)), shop).check()
+
+    def secrets(*flags):
+        return json.loads(volwarden("audit", "-n", shop, "-o", "json", *flags).stdout)["secrets"]
+
+    nothing = {"total": 1, "closed": 0, "fixed": 0, "assumed": 0, "open": {}}
+    assert secrets() == {**nothing, "open": {"image-unread": 1}}
+    assert secrets("--images", "--registry-ca", registry.ca, "--image-cache", tmp_path) == {**nothing, "fixed": 1}
