@@ -68,7 +68,6 @@ def _write_configuration(folder: Path, registry: Registry) -> None:
     # restrict_oom_score_adj and KubeletInUserNamespace let the node run without CAP_SYS_RESOURCE.
     (folder / "containerd.toml").write_text(f"""
         version = 2
-        root = "{folder}/containerd"
         disabled_plugins = ["io.containerd.internal.v1.opt"]
         [plugins."io.containerd.grpc.v1.cri"]
         sandbox_image = "lab.test/pause:1"

@@ -23,11 +23,11 @@ MARKER = "LAB_SANDBOX"
 _PROGRAMS = "containerd", "runc", "busybox", "docker-registry", "ip", "iptables"
 
 # The shell stays as PID 1, to reap the container runtime's orphans. The folders are those that a node's programs
-# use whatever they are told.
+# use whatever they are told, and the images, which unpack and vanish much sooner in memory.
 _INIT = f"""
 set -e
 mount --make-rshared /
-for folder in /run /var/log /var/lib/kubelet /var/lib/cni; do mkdir -p $folder; mount -t tmpfs tmpfs $folder; done
+for folder in /run /var/log /var/lib/{{kubelet,cni,containerd}}; do mkdir -p $folder; mount -t tmpfs tmpfs $folder; done
 ip link set lo up
 ip link add lab0 type bridge
 ip address add {NODE_ADDRESS}/24 dev lab0

@@ -4,7 +4,7 @@ apiVersion: v1
 kind: Secret
 metadata: {name: secret}
 data: {tls.crt: $TLS_CRT, tls.key: $TLS_KEY}
-stringData: {password: "shop:open\n"}
+stringData: {password: open, logins: "shop:open\n"}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -149,7 +149,7 @@ items:
     spec:
       <<: *pod
       containers:
-        - {<<: *listener, image: "10.200.0.1:5000/memcached:1", args: [-u, memcache, -p, "8080", -Y, /secret/password]}
+        - {<<: *listener, image: "10.200.0.1:5000/memcached:1", args: [-u, memcache, -p, "8080", -Y, /secret/logins]}
   - <<: *case
     metadata: {name: php-fpm, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *listener, image: "10.200.0.1:5000/php:8-fpm"}]}

@@ -41,57 +41,59 @@ def security_context(api, claim, home):
     return api.create(writer(claim), home, dry_run=True).check()["spec"]["securityContext"]
 
 
-class TestWithItsRights:
-    @pytest.fixture(scope="class", autouse=True)
-    def webhook(self, cluster, binary):
-        with lab_webhook.volwarden(cluster, cases.POLICY) as server:
-            yield server
+@pytest.fixture
+def webhook(cluster, binary):
+    with lab_webhook.volwarden(cluster, cases.POLICY) as server:
+        yield server
 
-    def test_every_case_is_right(self, cluster):
-        with cases.running(cluster, *((level, cases.DISKS) for level in ("ignore", "safe", "strict"))) as trials:
-            assert cases.wrong(trials) == {}
 
-    def test_a_replacement_pod_gets_no_fs_group_and_finds_its_disk_as_it_was(self, cluster, api, namespace):
-        home = namespace("safe")
-        claim = disks.claim("disk", storageClassName=new_class(api, home))
-        spec = {**yaml.safe_load(DATABASE), "volumeClaimTemplates": [claim]}
-        api.create(manifest("apps/v1", "StatefulSet", "database", spec=spec), home).check()
-        [first] = pods.wait(cluster, home).values()
-        assert pods.works(first), pods.story(cluster, first)
-        assert first["spec"]["securityContext"]["fsGroup"] == 101
-        assert first["spec"]["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch"
+def test_every_case_is_right(webhook, cluster):
+    with cases.running(cluster, *((level, cases.DISKS) for level in ("ignore", "safe", "strict"))) as trials:
+        assert cases.wrong(trials) == {}
 
-        api.delete("Pod", "database-0", home).check()
-        eventually(lambda: api.get("Pod", "database-0", home).check()["metadata"]["uid"] != first["metadata"]["uid"])
-        [second] = pods.wait(cluster, home).values()
-        assert pods.works(second), pods.story(cluster, second)
-        assert "fsGroup" not in second["spec"]["securityContext"]
-        assert pods.log(cluster, second).split() == ["600", "600"]
 
-    def test_a_claim_that_may_hold_data_gets_no_fs_group(self, cluster, api, namespace):
-        home = namespace("strict")
-        empty, waited_for = new_class(api, home), new_class(api, f"{home}-waiting")
-        api.create(disks.volume(waited_for, disks.used_folder(cluster), storageClassName=waited_for)).check()
-        reserved = {"storageClassName": new_class(api, f"{home}-reserved")}
-        owner = {"namespace": home, "name": "reserved"}
-        api.create(disks.volume(f"{home}-reserved", disks.used_folder(cluster), claimRef=owner, **reserved)).check()
-        restored = disks.claim("restored", storageClassName=empty)
-        restored["metadata"]["labels"] = {"velero.io/restore-name": "yesterday"}
-        claims = [
-            disks.claim("snapshot", storageClassName=empty, dataSource=SNAPSHOT),
-            disks.claim("selected", storageClassName=empty, selector={"matchLabels": {"disk": "old"}}),
-            disks.claim("named", storageClassName=empty, volumeName="old"),
-            disks.claim("shared", storageClassName=empty, accessModes=["ReadWriteMany"]),
-            disks.claim("waited-for", storageClassName=waited_for),
-            disks.claim("reserved", **reserved),
-            restored,
-            disks.claim("new", storageClassName=empty),
-        ]
-        for claim in claims:
-            api.create(claim, home).check()
-        eventually(lambda: "fsGroup" in security_context(api, "new", home), "the new claim to get an fsGroup")
-        names = [claim["metadata"]["name"] for claim in claims]
-        assert [name for name in names if "fsGroup" in security_context(api, name, home)] == ["new"]
+def test_a_replacement_pod_gets_no_fs_group_and_finds_its_disk_as_it_was(webhook, cluster, api, namespace):
+    home = namespace("safe")
+    claim = disks.claim("disk", storageClassName=new_class(api, home))
+    spec = {**yaml.safe_load(DATABASE), "volumeClaimTemplates": [claim]}
+    api.create(manifest("apps/v1", "StatefulSet", "database", spec=spec), home).check()
+    [first] = pods.wait(cluster, home).values()
+    assert pods.works(first), pods.story(cluster, first)
+    assert first["spec"]["securityContext"]["fsGroup"] == 101
+    assert first["spec"]["securityContext"]["fsGroupChangePolicy"] == "OnRootMismatch"
+
+    api.delete("Pod", "database-0", home).check()
+    eventually(lambda: api.get("Pod", "database-0", home).check()["metadata"]["uid"] != first["metadata"]["uid"])
+    [second] = pods.wait(cluster, home).values()
+    assert pods.works(second), pods.story(cluster, second)
+    assert "fsGroup" not in second["spec"]["securityContext"]
+    assert pods.log(cluster, second).split() == ["600", "600"]
+
+
+def test_a_claim_that_may_hold_data_gets_no_fs_group(webhook, cluster, api, namespace):
+    home = namespace("strict")
+    empty, waited_for = new_class(api, home), new_class(api, f"{home}-waiting")
+    api.create(disks.volume(waited_for, disks.used_folder(cluster), storageClassName=waited_for)).check()
+    reserved = {"storageClassName": new_class(api, f"{home}-reserved")}
+    owner = {"namespace": home, "name": "reserved"}
+    api.create(disks.volume(f"{home}-reserved", disks.used_folder(cluster), claimRef=owner, **reserved)).check()
+    restored = disks.claim("restored", storageClassName=empty)
+    restored["metadata"]["labels"] = {"velero.io/restore-name": "yesterday"}
+    claims = [
+        disks.claim("snapshot", storageClassName=empty, dataSource=SNAPSHOT),
+        disks.claim("selected", storageClassName=empty, selector={"matchLabels": {"disk": "old"}}),
+        disks.claim("named", storageClassName=empty, volumeName="old"),
+        disks.claim("shared", storageClassName=empty, accessModes=["ReadWriteMany"]),
+        disks.claim("waited-for", storageClassName=waited_for),
+        disks.claim("reserved", **reserved),
+        restored,
+        disks.claim("new", storageClassName=empty),
+    ]
+    for claim in claims:
+        api.create(claim, home).check()
+    eventually(lambda: "fsGroup" in security_context(api, "new", home), "the new claim to get an fsGroup")
+    names = [claim["metadata"]["name"] for claim in claims]
+    assert [name for name in names if "fsGroup" in security_context(api, name, home)] == ["new"]
 
 
 @pytest.mark.parametrize("revoked", [None, "persistentvolumeclaims", "persistentvolumes", "storageclasses"])

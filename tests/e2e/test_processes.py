@@ -17,7 +17,7 @@ from lab.cluster import manifest
 from lab.process import eventually, run
 
 # A further group of every Pod, which shows whether a switch keeps such groups.
-MARK = 4242
+MARK = 65534
 PIPED_FOLDERS = "/secret", "/var/run/secrets/kubernetes.io/serviceaccount"
 # What the cases lack: containers of these images that stay up, or that read a pipe.
 MORE = {
@@ -106,8 +106,10 @@ def started(cluster, ways):
     """The Pods as written, and as they run once each is ready or has opened its pipe."""
     home = cluster.namespace("ignore")
     items = [*cases.load(Path(__file__).with_name("switches.yaml"), home), *cases.load(zoo.CASES, home)]
-    for item in {item["metadata"]["name"]: item for item in items if item["kind"] != "Pod"}.values():
-        cluster.api.create(item, home).check()
+    for item in items:
+        # Both files have a Secret of the same name, which gets the keys of both.
+        if item["kind"] != "Pod" and not cluster.api.create(item, home).ok:
+            cluster.api.patch(item["kind"], item["metadata"]["name"], item, home).check()
     specs = {item["metadata"]["name"]: item["spec"] for item in items if item["kind"] == "Pod" and is_comparable(item)}
     written, pipes = [], {}
     for name, spec in [*specs.items(), *further_specs(ways)]:
