@@ -14,6 +14,7 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: nginx}
+immutable: true
 data:
   nginx.conf: |
     events {}
@@ -183,7 +184,8 @@ items:
   - <<: *pod
     metadata:
       name: unset-variable
-      annotations: {case/ignore: "", advice/finds: sub-path/unset-variable, advice/says: missing value for POD}
+      # It never starts, so it neither works nor fails.
+      annotations: {case/ignore: tokenless, advice/finds: sub-path/unset-variable, advice/says: missing value for POD}
     spec:
       <<: *plain
       volumes: [*scratch]
@@ -204,7 +206,7 @@ items:
       volumes: [&nginx-conf {name: conf, configMap: {name: nginx}}]
       containers: [{<<: *nginx, volumeMounts: [{name: conf, mountPath: /etc/nginx}]}]
   - <<: *pod
-    metadata: {name: one-file-by-sub-path, annotations: {case/ignore: works, advice/finds: sub-path/stale}}
+    metadata: {name: one-file-by-sub-path, annotations: *works}
     spec:
       <<: *plain
       volumes: [*nginx-conf]
@@ -230,3 +232,25 @@ items:
       <<: *plain
       volumes: [*files]
       containers: [{name: app, image: "10.200.0.1:5000/python:app", volumeMounts: [{name: files, mountPath: /app}]}]
+
+  # ---- The advice on faults that claims.yaml shows
+  - <<: *pod
+    metadata: {name: one-file-in-etc, annotations: *works}
+    spec:
+      <<: *plain
+      volumes: [*nginx-conf]
+      containers:
+        - {<<: *tools, command: [cat, /etc/passwd, /etc/app.conf], volumeMounts: [{name: conf, mountPath: /etc/app.conf, subPath: nginx.conf}]}
+  - <<: *pod
+    metadata: {name: one-projected-volume, annotations: *works}
+    spec:
+      <<: *plain
+      volumes: [{name: files, projected: {sources: [{configMap: {name: files}}, {configMap: {name: nginx}}]}}]
+      containers: [{<<: *tools, command: [cat, /conf/start.sh, /conf/nginx.conf], volumeMounts: [*conf]}]
+  - <<: *pod
+    metadata: {name: subfolder-of-run-secrets, annotations: *works}
+    spec:
+      <<: *plain
+      automountServiceAccountToken: true
+      volumes: [*files]
+      containers: [{<<: *tools, command: [cat, /run/secrets/app/start.sh], volumeMounts: [{name: files, mountPath: /run/secrets/app}]}]

@@ -10,7 +10,16 @@ from lab.process import run
 
 FILES = [Path(__file__).with_name(name) for name in ("advice.yaml", "keys.yaml")]
 PODS = [(file, item["metadata"]["name"]) for file in FILES for item in cases.load(file, "") if item["kind"] == "Pod"]
-RULES = "key-mode", "volume-write", "claim-use", "mount-spec", "sub-path", "hidden-directory", "empty-dir"
+RULES = (
+    "key-mode",
+    "volume-write",
+    "claim-use",
+    "mount-spec",
+    "sub-path",
+    "hidden-directory",
+    "empty-dir",
+    "path-collision",
+)
 
 
 def each_pod(test):

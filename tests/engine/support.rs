@@ -51,7 +51,6 @@ impl Cluster {
                         .map(Into::into)
                         .collect(),
                 ),
-                secret_type: object["type"].as_str().unwrap_or_default().into(),
             };
             self.data.insert((kind, object["metadata"]["name"].as_str().unwrap().into()), data);
         }

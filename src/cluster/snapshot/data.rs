@@ -13,8 +13,6 @@ use crate::engine::{Data, DataKind};
 pub struct DataObject<M> {
     pub metadata: M,
     immutable: Option<bool>,
-    #[serde(rename = "type")]
-    secret_type: Option<String>,
     data: Option<Values>,
     binary_data: Option<Values>,
     string_data: Option<Values>,
@@ -48,7 +46,6 @@ impl<M> DataObject<M> {
             keys: sizes.into_keys().collect(),
             immutable: self.immutable == Some(true),
             loads: None,
-            secret_type: self.secret_type.unwrap_or_default(),
         };
         (self.metadata, data)
     }

@@ -4,7 +4,7 @@ use super::{Plan, group};
 use crate::engine::RuleId;
 use crate::engine::model::Model;
 use crate::engine::model::disk::{Disk, Newness};
-use crate::engine::model::writing::{self, ByVolume};
+use crate::engine::model::writing::ByVolume;
 use crate::engine::run::Run;
 use crate::engine::view::{ContainerIndex, Mounting};
 
@@ -21,7 +21,7 @@ pub fn group(model: &Model<'_>, plan: &Plan<'_>, run: &Run<'_>, claims: &ByVolum
     if !run.pass.is_incoming_pod || !run.may_fix() || !run.pass.permit(RuleId::FsGroup).may_fix() {
         return None;
     }
-    if writing::preparer(model, claims.all()).is_some() {
+    if claims.all().iter().any(|at| model.process(at.container_index).may_be_root()) {
         return None;
     }
     let group = common_group(model, claims.all())?;

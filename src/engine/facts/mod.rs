@@ -93,8 +93,6 @@ pub struct Data {
     /// The values' total size in bytes, after decoding.
     pub size: usize,
     pub immutable: bool,
-    /// A Secret's `type`; empty for a ConfigMap, and where none is given.
-    pub secret_type: String,
     /// The files that its values load, by [`loaded_files`](super::programs::loaded_files). `None` where they are unread.
     pub loads: Option<BTreeSet<String>>,
 }

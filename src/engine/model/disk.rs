@@ -1,7 +1,7 @@
 //! The disk behind a claim: what kind it is, and whether anything can have been written to it.
 
 use super::Model;
-use crate::engine::facts::disk::{Claim, Storage, StorageClass};
+use crate::engine::facts::disk::{Access, Claim, Storage, StorageClass};
 use crate::engine::view::{ClaimSource, Volume, VolumeType};
 use crate::engine::{Kind, Stage};
 
@@ -63,7 +63,7 @@ impl Disk {
     pub fn may_be_disk(&self) -> bool {
         let name = self.claim.class.as_deref();
         let suggests_folder = |name: &str| name.is_empty() || FOLDER_WORDS.iter().any(|word| name.contains(word));
-        self.claim.is_for_one_node()
+        self.claim.access <= Some(Access::ReadWriteOnce)
             && match self.storage {
                 Some(storage) => storage != Storage::Folder,
                 None => !name.is_some_and(suggests_folder),

@@ -5,7 +5,7 @@ use super::{Model, User};
 use crate::engine::explain::Access;
 use crate::engine::facts::image::Folder;
 use crate::engine::view::{ContainerIndex, Content, Mounting, VolumeIndex, VolumeType};
-use crate::engine::{Mode, path};
+use crate::engine::{Mode, path, programs};
 
 /// What decides whether a container can make a file at the top of a mount.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,10 +67,10 @@ pub fn writing(model: &Model<'_>, at: &Mounting<'_>, neighbours: &[Mounting<'_>]
     if takes_fs_group && let Some(group) = model.pod.fs_group() {
         return Writing::FsGroup(group);
     }
-    let process = model.process(at.container_index);
-    if process.user == User::Id(0) {
+    let user = likely_user(model, at.container_index);
+    if user == User::Id(0) {
         Writing::Root
-    } else if process.may_be_root() {
+    } else if user == User::Unknown {
         Writing::UpToImage
     } else if let Some(root) = preparer(model, neighbours) {
         Writing::UpToContainer(root)
@@ -84,7 +84,15 @@ pub fn writing(model: &Model<'_>, at: &Mounting<'_>, neighbours: &[Mounting<'_>]
 /// Of the containers with these mounts, one that may write as root.
 pub fn preparer(model: &Model<'_>, mounts: &[Mounting<'_>]) -> Option<ContainerIndex> {
     let mut writers = mounts.iter().filter(|at| at.is_writable()).map(|at| at.container_index);
-    writers.find(|&writer| model.process(writer).may_be_root())
+    writers.find(|&writer| matches!(likely_user(model, writer), User::Id(0) | User::Unknown))
+}
+
+/// Who a container starts as, by its image's name where nothing else tells. That is good for a warning, not for a fix.
+pub fn likely_user(model: &Model<'_>, container: ContainerIndex) -> User {
+    match model.process(container).user {
+        User::Unknown => programs::usual_user(&model.pod.containers[container].image).map_or(User::Unknown, User::Id),
+        shown => shown,
+    }
 }
 
 fn others_write(mode: Mode) -> bool {

@@ -1,5 +1,6 @@
 //! Which of the table's programs a container runs, and where it tells them to look.
 
+use super::image::Image;
 use super::script::{self, Command, Words};
 use super::{Build, Program, table};
 use crate::engine::Sight;
@@ -8,11 +9,11 @@ use crate::engine::view::Container;
 /// Bounds the work on a script of any length.
 const MOST_CALLS: usize = 64;
 
+/// Of a Pod, the rules that only warn look at the programs of so many. Each look may take in the whole Pod.
+pub const MOST_CONTAINERS: usize = 64;
+
 /// Their values are command lines.
 const COMMAND_VARIABLES: [&str; 2] = ["GIT_SSH_COMMAND", "RSYNC_RSH"];
-
-/// Those who publish images under the usual names, with paths of their own.
-const OTHER_VENDORS: [&str; 5] = ["bitnami", "bitnamilegacy", "chainguard", "linuxserver", "ubuntu"];
 
 /// One run of a program of the table.
 #[derive(Clone)]
@@ -69,29 +70,6 @@ fn by_image_name(container: &Container<'_>) -> Option<&'static Program> {
     }
     let image = Image::of(&container.image)?;
     table::all().find(|program| program.builds.iter().any(|build| build.images.contains(&image.name)))
-}
-
-/// The end of an image's name.
-struct Image<'i> {
-    name: &'i str,
-    tag: &'i str,
-}
-
-impl<'i> Image<'i> {
-    fn of(reference: &'i str) -> Option<Self> {
-        let mut steps = reference.split('@').next()?.rsplit('/');
-        let last = steps.next()?;
-        if steps.any(|step| OTHER_VENDORS.contains(&step)) {
-            return None;
-        }
-        let (name, tag) = last.split_once(':').unwrap_or((last, ""));
-        Some(Self { name, tag })
-    }
-
-    fn is_of(&self, build: &Build) -> bool {
-        let major = self.tag.split(['.', '-']).next().and_then(|number| number.parse::<u32>().ok());
-        build.images.contains(&self.name) && major.zip(build.until).is_none_or(|(major, until)| major < until)
-    }
 }
 
 impl<'c> Call<'c> {

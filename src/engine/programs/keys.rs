@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use super::call::{self, Call};
 use super::script::{self, Words};
 use super::{Demand, KeyFile, Place, Program, table};
-use crate::engine::model::{Model, nesting};
-use crate::engine::view::{Container, Mount, SourceKind};
+use crate::engine::model::{FileKind, Model, nesting};
+use crate::engine::view::{Container, Mount};
 use crate::engine::{Sight, path};
 
 // These bound the work on a container of any size.
@@ -151,13 +151,9 @@ impl<'k> Search<'_, 'k> {
                 let below = path::within(&file.path, &inner).unwrap_or_default();
                 self.add_path(wanted, &path::join(&mount.path, below), is_proved);
             }
-            let sources =
-                self.model.pod.volume_of(mount).and_then(|volume| volume.projection()).map(|files| &files.sources);
-            let is_secret = |&source: &crate::engine::view::SourceIndex| {
-                sources.is_some_and(|all| all[source].kind == SourceKind::Secret)
-            };
+            let has_secrets = listing.classes.iter().any(|class| class.kind == FileKind::Secret);
             let is_named_by_flag = self.found.iter().any(|key| key.mount.path == mount.path);
-            if inner.is_empty() && listing.unnamed.iter().any(is_secret) && !is_named_by_flag {
+            if inner.is_empty() && has_secrets && !listing.unnamed.is_empty() && !is_named_by_flag {
                 self.add_path(wanted, &mount.path, is_proved);
             }
         }
@@ -167,8 +163,9 @@ impl<'k> Search<'_, 'k> {
     fn look_for_secret_key(&mut self, wanted: Wanted, key: &str) {
         for mount in self.data_mounts() {
             let files = self.model.pod.volume_of(mount).and_then(|volume| volume.projection());
-            let renamed = files.and_then(|files| files.items().take(MOST_KEYS).find(|(_, _, item)| item.key == key));
-            let file = renamed.map_or(key, |(_, _, item)| &item.path);
+            let sources = files.into_iter().flat_map(|files| files.sources.iter().take(MOST_KEYS));
+            let renamed = sources.flat_map(|source| source.items.iter()).take(MOST_KEYS).find(|item| item.key == key);
+            let file = renamed.map_or(key, |item| &item.path);
             let (Some(volume), Some(inner)) = (mount.volume, mount.inner_path()) else { continue };
             if let Some(below) = path::within(file, &inner)
                 && (inner == file || !self.model.listing(volume).under(file).is_empty())

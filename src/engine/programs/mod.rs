@@ -1,13 +1,15 @@
 //! What well-known programs demand of their files, and how a container shows that it runs one.
 
 mod call;
+mod image;
 mod keys;
 mod row;
 mod script;
 mod table;
 mod writes;
 
-pub(super) use self::call::{Call, calls};
+pub(super) use self::call::{Call, MOST_CONTAINERS, calls};
+pub(super) use self::image::usual_user;
 pub(super) use self::keys::{Key, keys};
 pub use self::row::{
     Build, Changes, Configuration, DataFolder, Demand, Identity, KeyFile, LostAndFound, Operands, Place, Program,

@@ -47,10 +47,12 @@ pub struct Build {
     /// The folders without which it does not start, unless its configuration moves them.
     pub writes: Words,
     pub data: Option<&'static str>,
+    /// Who it runs as, where that is not root and nothing prepares its disk.
+    pub user: Option<i64>,
 }
 
 impl Build {
-    pub(super) const PLAIN: Self = Self { images: &[], until: None, marker: None, writes: &[], data: None };
+    pub(super) const PLAIN: Self = Self { images: &[], until: None, marker: None, writes: &[], data: None, user: None };
 }
 
 /// Who the program becomes when it starts as root.

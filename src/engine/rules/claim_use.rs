@@ -36,7 +36,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             }
         }
     }
-    for container in model.pod.containers.indices() {
+    for container in model.pod.containers.indices().take(programs::MOST_CONTAINERS) {
         data_at_root(model, run, container);
     }
     // An ephemeral volume starts empty every time.

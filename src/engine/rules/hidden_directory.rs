@@ -3,6 +3,7 @@ mod needed;
 use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
 use crate::engine::phases::Check;
+use crate::engine::programs;
 use crate::engine::run::Run;
 use crate::engine::view::Quoted;
 
@@ -38,14 +39,17 @@ const SYSTEM_FOLDERS: [&str; 22] = [
     "/var/lib",
 ];
 
-const HELP: &str = "mount it in a folder of its own, or mount the one file with subPath";
+const HELP: &str =
+    "mount each file with subPath, from an immutable object as it will not refresh; or use a folder of its own";
 
 fn is_system(path: &str) -> bool {
     SYSTEM_FOLDERS.contains(&path)
 }
 
 fn check(model: &Model<'_>, run: &mut Run<'_>) {
-    model.pod.containers.indices().for_each(|container| needed::check(model, run, container));
+    for container in model.pod.containers.indices().take(programs::MOST_CONTAINERS) {
+        needed::check(model, run, container);
+    }
     for at in model.pod.mounts().filter(|at| at.volume.projection().is_some() && is_system(&at.mount.path)) {
         let (volume, container) = (&at.volume.name, &at.container.name);
         let message =

@@ -63,7 +63,11 @@ fn repeated_key(pod: &Pod<'_>, run: &mut Run<'_>, repeated: &RepeatedKey) {
         message += &format!(", with {}", some_quoted(lost_names.iter().map(|name| Quoted(name))));
     }
     let help = "join the two into one; a strict reader, such as Flux or kustomize, refuses the file";
-    run.report(REPEATED_KEY, About::name(key), pointer.clone(), message, help);
+    let bears_on_volumes =
+        [key, pointer].iter().any(|text| text.contains("volume") || text.contains("securityContext"))
+            || matches!(key.as_str(), "spec" | "template" | "containers" | "initContainers");
+    let case = if bears_on_volumes { REPEATED_KEY } else { Case::advice(REPEATED_KEY.code) };
+    run.report(case, About::name(key), pointer.clone(), message, help);
 }
 
 fn unknown_skips(pod: &Pod<'_>, run: &mut Run<'_>) {
@@ -153,6 +157,7 @@ fn missing_name(volume: &Volume<'_>) -> Option<(String, &'static str)> {
 }
 
 fn missing_volumes(pod: &Pod<'_>, run: &mut Run<'_>) {
+    let names = LazyCell::new(|| pod.volumes.iter().map(|volume| &*volume.name).collect::<HashSet<_>>());
     let unused =
         LazyCell::new(|| some_quoted(pod.volumes.iter().filter(|volume| !volume.is_used()).map(|volume| &volume.name)));
     for container in &pod.containers {
@@ -164,6 +169,17 @@ fn missing_volumes(pod: &Pod<'_>, run: &mut Run<'_>) {
             let about = About::container(container).and(&mount.name);
             let help = "give the mount the name of a volume, or add one of this name";
             run.report(NO_VOLUME, about, container.mount_pointer(mount, "/name"), message, help);
+        }
+        for device in container.volume_devices.iter().filter(|device| !names.contains(&*device.name)) {
+            let message = format!("container {:?}: device {:?} names no volume", container.name, device.name);
+            let about = About::container(container).and(&device.name);
+            run.report(
+                NO_VOLUME,
+                about,
+                container.pointer("/volumeDevices"),
+                message,
+                "give it the name of a claim's volume",
+            );
         }
     }
 }

@@ -13,11 +13,12 @@ const NO_FILE: Case = Case::fault("sub-path/no-file").denied_at_strict();
 const UNSET_VARIABLE: Case = Case::fault("sub-path/unset-variable").denied_at_strict();
 const STALE: Case = Case::risk("sub-path/stale");
 
-/// Bounds the work on an expression of any length.
+// These bound the work on a Pod of any size.
+const MOST_EXPRESSIONS: usize = 128;
 const MOST_VARIABLES: usize = 16;
 
 fn check(model: &Model<'_>, run: &mut Run<'_>) {
-    for at in model.pod.mounts().filter(|at| at.mount.sub_path_is_expression) {
+    for at in model.pod.mounts().filter(|at| at.mount.sub_path_is_expression).take(MOST_EXPRESSIONS) {
         unset_variable(model, run, &at);
     }
     let mut stale = Vec::new();
@@ -57,7 +58,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             About::volume(at.volume),
             at.pointer(at.mount.sub_path_field()),
             message,
-            "restart the Pod after each change, or mount the whole volume in a new folder and point the program there",
+            "mount the whole volume in a new folder and point the program there, or use an immutable object with a new name for each version",
         );
     }
 }

@@ -121,6 +121,10 @@ fn a_pod_that_could_be_harmed_or_could_help_itself_gets_none() {
     let held_back = [
         with_init("{runAsUser: 0}"),
         with_init("{runAsGroup: 72}"),
+        member().with(
+            "spec: {securityContext: {runAsUser: null},
+                    containers: [{name: app, image: grafana, volumeMounts: [{name: data, mountPath: /data}]}]}",
+        ),
         member().with("spec: {securityContext: {runAsGroup: null}}"),
         also_mounting(member(), "gcePersistentDisk: {pdName: old}"),
         also_mounting(member(), "secret: {secretName: s, defaultMode: 0400}"),

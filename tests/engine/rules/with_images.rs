@@ -34,6 +34,11 @@ fn a_hidden_script_is_named_only_outside_admission() {
         [format!("{start} a file which its command names")]
     );
     assert_eq!(told(&case, Stage::Pod, sight("server /app/settings.ini")), [""; 0]);
+
+    let empty = mounted("emptyDir: {sizeLimit: 1Gi}", "/app");
+    assert_eq!(told(&empty, Stage::Pod, sight("python /app/main.py")).len(), 1);
+    let filled = empty.with("spec: {initContainers: [{name: copy, volumeMounts: [{name: v, mountPath: /to}]}]}");
+    assert_eq!(told(&filled, Stage::Pod, sight("python /app/main.py")), [""; 0]);
 }
 
 #[test]

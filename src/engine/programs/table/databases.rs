@@ -143,6 +143,7 @@ pub const ROWS: &[Program] = &[
         name: "Elasticsearch",
         builds: &[Build {
             images: &["elasticsearch"],
+            user: Some(1000),
             writes: &["/usr/share/elasticsearch/config", "/usr/share/elasticsearch/logs", "/tmp"],
             ..Build::PLAIN
         }],

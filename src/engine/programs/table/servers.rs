@@ -1,6 +1,10 @@
-//! Web servers and proxies.
+//! Web servers, proxies and applications.
 
 use crate::engine::programs::{Build, Configuration, Identity, Program, Switch};
+
+const fn run_as(images: &'static [&str], user: i64) -> Build {
+    Build { images, user: Some(user), ..Build::PLAIN }
+}
 
 pub const ROWS: &[Program] = &[
     // nginx/nginx: src/os/unix/ngx_process_cycle.c. nginx/docker-nginx and docker-nginx-unprivileged: Dockerfile.
@@ -10,7 +14,7 @@ pub const ROWS: &[Program] = &[
         commands: &["nginx", "nginx-debug", "openresty"],
         reconfiguring_flags: &["-c", "-p"],
         builds: &[
-            Build { images: &["nginx-unprivileged"], writes: &["/tmp"], ..Build::PLAIN },
+            Build { images: &["nginx-unprivileged"], writes: &["/tmp"], user: Some(101), ..Build::PLAIN },
             Build { images: &["nginx"], writes: &["/var/cache/nginx", "/var/run"], ..Build::PLAIN },
             Build {
                 marker: Some("/var/lib/nginx"),
@@ -99,4 +103,16 @@ pub const ROWS: &[Program] = &[
         }),
         ..Program::PLAIN
     },
+    // grafana/grafana: Dockerfile.
+    Program { name: "Grafana", builds: &[run_as(&["grafana"], 472)], ..Program::PLAIN },
+    // prometheus/prometheus: Dockerfile.
+    Program { name: "Prometheus", builds: &[run_as(&["prometheus"], 65534)], ..Program::PLAIN },
+    // grafana/loki: Dockerfile.
+    Program { name: "Loki", builds: &[run_as(&["loki"], 10001)], ..Program::PLAIN },
+    // jenkinsci/docker: Dockerfile.
+    Program { name: "Jenkins", builds: &[run_as(&["jenkins"], 1000)], ..Program::PLAIN },
+    // keycloak/keycloak: Dockerfile.
+    Program { name: "Keycloak", builds: &[run_as(&["keycloak"], 1000)], ..Program::PLAIN },
+    // apache/solr-docker: Dockerfile.
+    Program { name: "Solr", builds: &[run_as(&["solr"], 8983)], ..Program::PLAIN },
 ];

@@ -40,7 +40,7 @@ pub fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
 }
 
 fn who(model: &Model<'_>, at: &Mounting<'_>) -> String {
-    match model.process(at.container_index).user {
+    match writing::likely_user(model, at.container_index) {
         User::Id(id) => format!("container {:?}, as user {id},", at.container.name),
         User::NonRoot | User::Unknown => format!("container {:?}, which is not root,", at.container.name),
     }
@@ -56,7 +56,7 @@ fn report(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, case: Case, at:
 
 fn cure(model: &Model<'_>, plan: &Plan<'_>, at: &Mounting<'_>) -> String {
     let process = model.process(at.container_index);
-    let user = if let User::Id(id) = process.user { Some(id) } else { None };
+    let user = if let User::Id(id) = writing::likely_user(model, at.container_index) { Some(id) } else { None };
     let policy = &model.context.policy.fs_group;
     let own = process.group.into_iter().chain(user).find(|&group| group > 0 && policy.allows(group));
     let group = own.unwrap_or_else(|| policy.default_group());

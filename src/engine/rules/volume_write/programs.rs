@@ -16,12 +16,15 @@ use crate::engine::view::{Container, ContainerIndex, Content, Mounting, Quoted, 
 /// The runtime mounts these itself.
 const RUNTIME_PATHS: [&str; 5] = ["/dev", "/proc", "/sys", "/etc/hosts", "/etc/resolv.conf"];
 
+const COPY: &str = "copy the files into an emptyDir from an init container, and mount that here";
+const SET_MODE: &str = "drop that command, and set the volume's defaultMode or an fsGroup";
+
 pub fn check(model: &Model<'_>, run: &mut Run<'_>) {
     let with_tmp = LazyCell::new(|| {
         model.pod.containers.iter().find(|other| other.mounts.iter().any(|mount| mount.path == "/tmp"))
     });
-    for (index, container) in model.pod.containers.indexed().filter(|(_, container)| container.role != Role::Ephemeral)
-    {
+    let containers = model.pod.containers.indexed().take(programs::MOST_CONTAINERS);
+    for (index, container) in containers.filter(|(_, container)| container.role != Role::Ephemeral) {
         let has_own_mount = container.mounts.iter().any(|mount| !mount.name.starts_with("kube-api-access-"));
         let has_other_user =
             model.pod.security_of(container, |security| security.run_as_user).is_some_and(|id| id != 0);
@@ -78,7 +81,8 @@ impl<'p> Writer<'_, 'p, '_> {
         match self.mount_over(path) {
             Some(at) if !at.is_writable() => {
                 let case = if *is_vital { READ_ONLY_MOUNT } else { READ_ONLY_MOUNT.in_doubt() };
-                self.read_only_mount(case, &at, &need, matches!(*by, "chmod" | "chown" | "chgrp"));
+                let cure = if matches!(*by, "chmod" | "chown" | "chgrp") { SET_MODE } else { COPY };
+                self.read_only_mount(case, &at, &need, cure);
             }
             None if self.container.has_read_only_root()
                 && !RUNTIME_PATHS.iter().any(|folder| path::within(path, folder).is_some()) =>
@@ -90,16 +94,11 @@ impl<'p> Writer<'_, 'p, '_> {
         }
     }
 
-    fn read_only_mount(&mut self, case: Case, at: &Mounting<'_>, need: &str, sets_rights: bool) {
+    /// `cure` is for a volume whose files the kubelet writes.
+    fn read_only_mount(&mut self, case: Case, at: &Mounting<'_>, need: &str, cure: &str) {
         let (state, help) = match at.volume.projection() {
             None => ("is mounted read-only", "take readOnly off the mount and the volume"),
-            Some(_) if sets_rights => {
-                ("is read-only whatever its mode", "drop that command, and set the volume's defaultMode or an fsGroup")
-            }
-            Some(_) => (
-                "is read-only whatever its mode",
-                "copy the files into an emptyDir from an init container, and mount that here",
-            ),
+            Some(_) => ("is read-only whatever its mode", cure),
         };
         self.report(case, Some(at), format!("{need}, and volume {:?} {state}", at.volume.name), help.into());
     }
@@ -109,12 +108,8 @@ impl<'p> Writer<'_, 'p, '_> {
         let Some(at) = self.mount_over(&data.path) else { return };
         let program = call.program.name;
         if !at.is_writable() {
-            self.read_only_mount(
-                READ_ONLY_MOUNT.in_doubt(),
-                &at,
-                &format!("{program} must write its data folder"),
-                false,
-            );
+            let need = format!("{program} must write its data folder");
+            self.read_only_mount(READ_ONLY_MOUNT.in_doubt(), &at, &need, COPY);
         } else if data.folder.must_own && *at.mount.path == *data.path && self.stays_roots(&at) {
             let message = format!(
                 "{program} must own its data folder, but the top of volume {:?} is root's, even with an fsGroup",
@@ -147,12 +142,8 @@ impl<'p> Writer<'_, 'p, '_> {
             };
             match self.mount_over(folder) {
                 Some(at) if !at.is_writable() => {
-                    self.read_only_mount(
-                        READ_ONLY_MOUNT.in_doubt(),
-                        &at,
-                        &format!("{program} must write {folder:?}"),
-                        false,
-                    );
+                    let need = format!("{program} must write {folder:?}");
+                    self.read_only_mount(READ_ONLY_MOUNT.in_doubt(), &at, &need, COPY);
                 }
                 // A mount inside the folder may be just the part that is written.
                 None if !self.model.pod.mounts_of(self.index).any(is_inside) => in_image.push(folder),

@@ -7,6 +7,8 @@ spec:
   containers: [{name: app, image: app, volumeMounts: [{name: data, mountPath: /data}]}]
   volumes: [{name: data, emptyDir: {}}]
   volumes: []
+  hostname: a
+  hostname: b
 ---
 apiVersion: v1
 kind: List
@@ -18,6 +20,7 @@ items:
     spec:
       containers: [&app {name: app, image: app, volumeMounts: [&data {name: data, mountPath: /data}]}]
       volumes: [{name: files, emptyDir: {}}]
+  - {<<: *pod, metadata: {name: device}, spec: {containers: [{name: app, image: app, volumeDevices: [{name: disk, devicePath: /dev/x}]}]}}
   - {<<: *pod, metadata: {name: repeated-name}, spec: {containers: [*app], volumes: [&scratch {name: data, emptyDir: {}}, *scratch]}}
   - {<<: *pod, metadata: {name: invalid-name}, spec: {containers: [*app], volumes: [*scratch, {name: tls.crt, emptyDir: {}}]}}
   - {<<: *pod, metadata: {name: secret-by-name}, spec: {containers: [*app], volumes: [{name: data, secret: {name: tls}}]}}

@@ -40,6 +40,8 @@ items:
     spec: {template: {spec: &unknown {<<: *writer, volumes: [{name: data, persistentVolumeClaim: {claimName: elsewhere}}]}}}
   - {<<: *pod, metadata: {name: quiet-pod-with-unknown-claim}, spec: *unknown}
   - {<<: *pod, metadata: {name: quiet-fs-group}, spec: {<<: *writer, securityContext: {runAsUser: 1000, fsGroup: 1000}}}
+  - {<<: *pod, metadata: {name: user-by-image-name}, spec: {<<: *writer, securityContext: {}, containers: [{<<: *app, image: "grafana/grafana:11"}]}}
+  - {<<: *pod, metadata: {name: quiet-image-run-as-root}, spec: {<<: *writer, securityContext: {runAsUser: 0}, containers: [{<<: *app, image: bitnami/redis}]}}
   - {<<: *pod, metadata: {name: quiet-image-user}, spec: {<<: *writer, securityContext: {}}}
   - <<: *pod
     metadata: {name: quiet-root-prepares}
