@@ -6,6 +6,7 @@ use super::file::{Allowance, Reader};
 use super::layer::{Id, ROOT, Record};
 use super::{Content, Kind, Layer, Mention, Owner};
 use crate::engine::path;
+use crate::image::layer::names_token;
 
 /// Enough for about 400,000 files.
 const MOST_WEIGHT: usize = 24 << 20;
@@ -69,7 +70,7 @@ impl LayerBuilder {
             Node::Symlink(target) if target.len() > LONGEST_PATH => Err(TooLarge::Path),
             Node::Symlink(target) => {
                 let content = self.keep(Content::Target(target.into()));
-                let token = target.contains("secrets/kubernetes.io").then_some(Mention::Names);
+                let token = names_token(target).then_some(Mention::Names);
                 self.put(&path, Kind::Symlink, owner, Some(content), token)
             }
             Node::HardLink(target) => match self.find(&path::relative(target)).cloned() {

@@ -80,6 +80,13 @@ pub struct Native {
     pub built_with: Option<Box<str>>,
 }
 
+impl Abilities {
+    pub fn add(&mut self, more: Self) {
+        self.effect = self.effect.max(more.effect);
+        self.starts_programs |= more.starts_programs;
+    }
+}
+
 impl Native {
     pub(super) fn weight(&self) -> usize {
         let texts = self.needs.iter().chain(&self.library).chain(&self.built_with);
@@ -98,7 +105,11 @@ struct Window {
 impl Window {
     fn feed(&mut self, position: u64, bytes: &[u8]) {
         let within = |offset: u64| offset.saturating_sub(position).min(bytes.len() as u64) as usize;
-        self.bytes.extend_from_slice(&bytes[within(self.offset)..within(self.offset.saturating_add(self.size))]);
+        let part = &bytes[within(self.offset)..within(self.offset.saturating_add(self.size))];
+        if !part.is_empty() {
+            self.bytes.reserve_exact(self.size as usize - self.bytes.len());
+            self.bytes.extend_from_slice(part);
+        }
     }
 
     fn at(&self, address: u64, size: u64) -> Option<&[u8]> {

@@ -93,9 +93,9 @@ impl<'a> Files<'a> {
         self.resolve(path).1
     }
 
-    /// Whether a mount lies inside this folder, whose path must have no links.
-    pub fn has_mount_in(&self, folder: &str) -> bool {
-        let next = self.mounts.partition_point(|mount| path::compare(mount, folder).is_le());
-        self.mounts.get(next).is_some_and(|mount| path::within(mount, folder).is_some())
+    /// The mounts inside a folder, whose path must have no links, each as a path from there.
+    pub fn mounts_in<'f>(&'f self, folder: &'f str) -> impl Iterator<Item = &'f str> {
+        let first = self.mounts.partition_point(|mount| path::compare(mount, folder).is_le());
+        self.mounts[first..].iter().map_while(move |mount| path::within(mount, folder))
     }
 }

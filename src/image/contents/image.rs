@@ -1,12 +1,12 @@
 //! The layers of an image, stacked as overlayfs stacks them. Nothing is copied: each lookup goes through the layers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Id, ROOT, Record};
-use super::{Content, Kind, Layer, Mention, Owner};
+use super::{Abilities, Content, Kind, Layer, Mention, Owner};
 
 /// No search lists more files than this, as each costs a lookup through every layer.
 const MOST_FOUND: usize = 256;
@@ -56,6 +56,19 @@ impl Image {
             found.take(MOST_FOUND).map(move |(path, _)| (path, mention))
         };
         with(Mention::Names).chain(with(Mention::Packed)).collect()
+    }
+
+    /// What each library can do, by the name under which programs link it. Copies that are hidden count too.
+    pub fn libraries(&self) -> BTreeMap<&str, Abilities> {
+        let mut libraries = BTreeMap::<&str, Abilities>::new();
+        for content in self.layers.iter().flat_map(|layer| &layer.contents) {
+            if let Content::Native(native) = content
+                && let (Some(name), Some(abilities)) = (&native.library, native.abilities)
+            {
+                libraries.entry(name).or_default().add(abilities);
+            }
+        }
+        libraries
     }
 
     /// The entries, with their paths, whose name and content pass the test, and which no higher layer hides.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::facts::image::{Folder, Hidden, TokenSign};
 use crate::engine::{Launch, Mode, programs};
 use crate::image::contents::{Entry, Files, Found, Image, Kind, Mention};
+use crate::image::layer::names_token;
 
 const MOST_NAMES: usize = 64;
 /// The count of hidden files stops after this many entries, for all mounts together.
@@ -13,7 +14,7 @@ const MOST_COUNTED: usize = 200_000;
 pub fn token(image: &Image) -> TokenSign {
     let config = &image.config;
     let mut words = config.env.iter().chain(&config.entrypoint).chain(&config.cmd);
-    if words.any(|word| word.contains("secrets/kubernetes.io")) {
+    if words.any(|word| names_token(word)) {
         return TokenSign::Named;
     }
     match image.token_files().first() {
