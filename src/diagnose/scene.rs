@@ -89,7 +89,10 @@ impl<'a> Suspect<'a> {
     /// In a Pod that uses a Secret, only names that are common or that the Pod shows anyway are harmless.
     pub fn harmless_start(&self, file: &str) -> String {
         const LONGEST: usize = 200;
-        let uses_secret = spec::needs(&self.scene.case.pod).iter().any(|need| need.kind == DataKind::Secret);
+        let pod = &self.scene.case.pod;
+        // An inline CSI volume is how a secret store delivers its values.
+        let uses_secret = spec::needs(pod).iter().any(|need| need.kind == DataKind::Secret)
+            || spec::volumes(pod).any(|volume| volume.csi.is_some());
         if !uses_secret && file.len() <= LONGEST {
             return file.to_owned();
         }

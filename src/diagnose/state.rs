@@ -22,6 +22,8 @@ pub enum State<'p> {
     Evicted(&'p str),
     /// Each container that is in trouble, in the order in which they start.
     Troubled(Vec<(&'p ContainerStatus, Trouble<'p>)>),
+    /// It has failed as a whole, with Kubernetes' reason.
+    Failed(&'p str),
     Running,
     Completed,
 }
@@ -64,6 +66,9 @@ impl<'p> State<'p> {
         let troubles: Vec<_> = statuses(pod).filter_map(|status| Some((status, Trouble::of(status, now)?))).collect();
         if !troubles.is_empty() {
             return Self::Troubled(troubles);
+        }
+        if status.phase.as_deref() == Some("Failed") {
+            return Self::Failed(status.message.as_deref().unwrap_or("it gives no reason"));
         }
         if statuses(pod).any(has_begun) {
             return Self::Running;
@@ -132,6 +137,7 @@ impl fmt::Display for State<'_> {
             Self::Unscheduled(_) => f.write_str("it is Pending, with no node"),
             Self::SettingUp => f.write_str("it waits in ContainerCreating"),
             Self::Evicted(_) => f.write_str("it was evicted"),
+            Self::Failed(_) => f.write_str("it has failed"),
             Self::Running => f.write_str("it is running and ready"),
             Self::Completed => f.write_str("it has completed"),
             Self::Troubled(troubles) => {

@@ -76,7 +76,7 @@ def test_a_workload_is_explained_by_its_own_pod_that_fails(api, namespace, expla
     for api_version, kind, spec in chain:
         owner = make(api, name, manifest(api_version, kind, "web", LABELS, spec=spec), owner)
     lines = explain("-n", name, f"{word}/web").stdout.splitlines()
-    assert lines[0].endswith("/web: it has no Pods") and any('Secret "absent"' in line for line in lines), lines
+    assert lines[:2] == [f"{chain[0][1]} {name}/web: it has no Pods", CAUSE]
 
     make_pod(api, name, "fails", owner)
     make_pod(api, name, "works", owner, ready=True)

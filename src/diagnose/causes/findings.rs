@@ -76,12 +76,8 @@ pub fn unconfirmed(suspect: Suspect<'_>) -> Vec<Cause> {
     concerning(suspect).filter_map(weigh).filter(|cause| !is_past(cause)).collect()
 }
 
-pub fn of_code(scene: &Scene<'_>, code: Code) -> Vec<Cause> {
-    let all = scene.findings.iter().filter_map(|finding| as_cause(scene, finding, Certainty::Likely));
-    all.filter(|cause| cause.code == code).collect()
-}
-
-pub fn risks(scene: &Scene<'_>) -> Vec<Cause> {
-    let grave = scene.findings.iter().filter(|finding| finding.severity >= Severity::Risk);
-    grave.filter_map(|finding| as_cause(scene, finding, Certainty::Possible)).collect()
+/// All of this severity or above.
+pub fn from(scene: &Scene<'_>, least: Severity, certainty: Certainty) -> Vec<Cause> {
+    let grave = scene.findings.iter().filter(|finding| finding.severity >= least);
+    grave.filter_map(|finding| as_cause(scene, finding, certainty)).collect()
 }

@@ -18,6 +18,7 @@ use super::cause::{Cause, Certainty, Code, one_line};
 use super::scene::{Scene, Suspect};
 use super::spec::Needer;
 use super::state::{self, State, Trouble};
+use crate::engine::Severity;
 
 #[derive(Default)]
 pub struct Verdict {
@@ -35,8 +36,10 @@ struct Found {
 pub fn find(scene: &Scene<'_>, state: &State<'_>) -> Verdict {
     let mut steps = Vec::from_iter(refusal(scene));
     match state {
-        State::NoPods => steps.push(Found { causes: Vec::new(), instead: "no Pod has been tried".into() }),
-        State::Unscheduled(reason) => steps.push(unscheduled(scene, *reason)),
+        State::NoPods => steps.push(untried(scene, "its template shows no fault")),
+        State::Unscheduled(None) => steps.push(untried(scene, "the scheduler has not tried it yet")),
+        State::Unscheduled(Some(reason)) => steps.push(unscheduled(scene, reason)),
+        State::Failed(reason) => steps.push(Found { causes: Vec::new(), instead: one_line(reason) }),
         State::SettingUp => steps.push(setting_up(scene)),
         State::Evicted(reason) => steps.push(Found {
             causes: Vec::from_iter(space::eviction(scene, reason)),
@@ -56,7 +59,8 @@ pub fn find(scene: &Scene<'_>, state: &State<'_>) -> Verdict {
     causes.retain(|cause| told.insert(identity(cause)));
 
     let mut risks = missing::objects(scene, |_| true);
-    risks.extend(findings::risks(scene));
+    risks.extend(findings::from(scene, Severity::Risk, Certainty::Possible));
+    risks.extend(token::bound_too_late(scene));
     let is_covered = |risk: &Cause| causes.iter().any(|cause| cause.code == risk.code && cause.volume == risk.volume);
     risks.retain(|risk| !is_covered(risk));
     let instead = if causes.is_empty() { instead } else { None };
@@ -84,12 +88,16 @@ fn refusal(scene: &Scene<'_>) -> Option<Found> {
     Some(Found { causes: vec![Cause::new(Code::Refused, &message, cure)], instead: message })
 }
 
-fn unscheduled(scene: &Scene<'_>, reason: Option<&str>) -> Found {
-    let mut causes = claims::unusable(scene, reason.unwrap_or_default());
-    let Some(reason) = reason else {
-        causes.extend(missing::objects(scene, |_| true));
-        return Found { causes, instead: "the scheduler has not tried it yet".into() };
-    };
+/// With no verdict of Kubernetes' to go by, all that is sure to stop the Pod counts.
+fn untried(scene: &Scene<'_>, instead: &str) -> Found {
+    let mut causes = claims::unusable(scene, "");
+    causes.extend(missing::objects(scene, |_| true));
+    causes.extend(findings::from(scene, Severity::Fault, Certainty::Likely));
+    Found { causes, instead: instead.into() }
+}
+
+fn unscheduled(scene: &Scene<'_>, reason: &str) -> Found {
+    let mut causes = claims::unusable(scene, reason);
     causes.extend(claims::out_of_reach(scene, reason));
     let causes = causes.into_iter().map(|cause| cause.or_said_by("the scheduler", reason)).collect();
     Found { causes, instead: format!("the scheduler says: {}", one_line(reason)) }

@@ -6,7 +6,7 @@ use super::{claims, findings};
 use crate::diagnose::cause::{Cause, Certainty, Code};
 use crate::diagnose::fetch::Event;
 use crate::diagnose::scene::Scene;
-use crate::engine::Quoted;
+use crate::engine::{Quoted, Severity};
 
 /// The kubelet's words, what they mean for the volume, and the cure.
 const MOUNT_FAILURES: [(&[&str], &str, &str); 7] = [
@@ -71,7 +71,7 @@ pub fn failures(scene: &Scene<'_>) -> Vec<Cause> {
         causes.push(Cause { volume: volume.map(str::to_owned), ..cause.or_said_by(speaker, &event.message) });
     }
     if causes.is_empty() {
-        causes.extend(timeout(scene));
+        causes.extend(unexplained(scene));
     }
     causes
 }
@@ -116,15 +116,15 @@ fn mount_failure(scene: &Scene<'_>, volume: Option<&str>, title: &str, event: &E
     Cause::new(Code::MountFailed, format!("{title} {what}"), cure)
 }
 
-/// The kubelet's last resort, which gives no reason.
-fn timeout(scene: &Scene<'_>) -> Vec<Cause> {
-    let Some(event) = scene.case.events.iter().find(|event| event.message.starts_with("Unable to attach or mount"))
-    else {
-        return findings::of_code(scene, Code::MountFailed);
-    };
-    let cure = "read the log of the storage driver on that node; a large disk with an fsGroup needs fsGroupChangePolicy: OnRootMismatch";
-    let vague = Cause::new(Code::MountFailed, "the kubelet cannot set up its volumes", cure).at_most(Certainty::Likely);
-    let mut causes = findings::of_code(scene, Code::MountFailed);
-    causes.push(vague.or_said_by("the kubelet", &event.message));
+/// Where no event gives a reason: what a rule foresees, and the kubelet's word that it has waited in vain.
+fn unexplained(scene: &Scene<'_>) -> Vec<Cause> {
+    const CURE: &str = "read the log of the storage driver on that node; a large disk with an fsGroup needs \
+        fsGroupChangePolicy: OnRootMismatch";
+    let mut causes = findings::from(scene, Severity::Risk, Certainty::Likely);
+    causes.retain(|cause| cause.code == Code::MountFailed);
+    if let Some(event) = scene.case.events.iter().find(|event| event.message.starts_with("Unable to attach or mount")) {
+        let vague = Cause::new(Code::MountFailed, "the kubelet cannot set up its volumes", CURE);
+        causes.push(vague.at_most(Certainty::Likely).or_said_by("the kubelet", &event.message));
+    }
     causes
 }

@@ -3,7 +3,7 @@
 use super::output::{self, Clue};
 use crate::diagnose::cause::{Cause, Certainty, Code};
 use crate::diagnose::complaint::Symptom;
-use crate::diagnose::scene::{Suspect, TOKEN_FOLDER, entry_at};
+use crate::diagnose::scene::{Scene, Suspect, TOKEN_FOLDER, entry_at};
 use crate::engine::{RuleId, path};
 
 fn has_file(suspect: Suspect<'_>, file: &str) -> bool {
@@ -36,6 +36,12 @@ pub fn unconfirmed(suspect: Suspect<'_>) -> Option<Cause> {
     } else {
         Some(cause(suspect).at_most(Certainty::Possible))
     }
+}
+
+/// Worth saying of a Pod that runs, too: it has rights that it cannot use.
+pub fn bound_too_late(scene: &Scene<'_>) -> Option<Cause> {
+    let suspect = scene.suspect(&scene.case.pod.spec.as_ref()?.containers.first()?.name)?;
+    if scene.case.references.bound_since && !has_token(suspect) { Some(cause(suspect)) } else { None }
 }
 
 fn cause(suspect: Suspect<'_>) -> Cause {
