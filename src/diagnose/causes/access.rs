@@ -160,7 +160,8 @@ fn disk_cure(suspect: Suspect<'_>, mount: &MountFiles, symptom: Symptom) -> Stri
             "another container wrote that file: run both as one user, or set an fsGroup and let the group in".into()
         }
         (_, Some(group)) => format!(
-            "fsGroup {group} has not helped, so the process switches to another group, or the driver sets no owners: set its final group, or {CHOWN}"
+            "fsGroup {group} has not helped, so the process switches to another group, or the driver sets no \
+             owners: set its final group, or {CHOWN}"
         ),
         (_, None) => findings::matching(suspect, mount, Code::CannotWrite).map_or_else(
             || format!("set {}, with fsGroupChangePolicy: OnRootMismatch", advised_group(suspect)),
@@ -186,7 +187,8 @@ pub fn key_refused(clue: &Clue<'_>) -> Option<Cause> {
                 .into()
         }
         (None, None, Some(group)) => format!(
-            "fsGroup {group} opens the disk's files to its group at each start: chmod 0600 the key, and set fsGroupChangePolicy: OnRootMismatch"
+            "fsGroup {group} opens the disk's files to its group at each start: chmod 0600 the key, \
+             and set fsGroupChangePolicy: OnRootMismatch"
         ),
         (None, None, None) => "chmod 0600 the key, and give it to the program's user".into(),
     };

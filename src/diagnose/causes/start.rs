@@ -37,7 +37,8 @@ pub fn sub_path_refused(suspect: Suspect<'_>, message: &str) -> Option<Cause> {
     let named = with_sub_path.iter().find(|mount| message.contains(&format!("volumeMount {:?}", mount.name)));
     let mount = named.or(with_sub_path.first())?;
     let message = format!("the kubelet cannot make the subPath of {} for {title}", suspect.scene.describe(&mount.name));
-    let cure = "keep the subPath relative and inside the volume, with no link that leads out; on a read-only disk it must exist already";
+    let cure = "keep the subPath relative and inside the volume, with no link that leads out; \
+        on a read-only disk it must exist already";
     Some(Cause::new(Code::SubPath, message, cure).in_volume(&mount.name))
 }
 

@@ -1,6 +1,7 @@
 //! Reading one Pod and what it refers to, by name, so that the cluster's size does not count.
 
 mod events;
+mod logs;
 mod owners;
 mod references;
 mod source;
@@ -9,9 +10,8 @@ mod workload;
 use std::collections::HashMap;
 
 use anyhow::{Context, bail};
-use futures::future::join_all;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::Client;
 use serde::Deserialize;
 use serde_json::Value;
@@ -23,7 +23,6 @@ pub use self::source::Answer;
 use self::source::Source;
 use self::workload::Workload;
 use super::Target;
-use super::state::{self, Trouble};
 use crate::engine::Kind;
 use crate::engine::policy::Policy;
 
@@ -76,7 +75,7 @@ pub async fn fetch(client: &Client, namespace: &str, target: Target, policy: &Po
         events::about(&source, pod.metadata.uid.as_deref()),
         References::read(&source, &pod),
         owners::origin(&source, &pod),
-        async { Ok(logs(&source, &pod, now).await) },
+        async { Ok(logs::read(&source, &pod, now).await) },
     )?;
     let (namespace, gaps) = (namespace.to_owned(), source.into_gaps());
     Ok(Case { target, namespace, now, workload, examined, pod, events, logs, origin, references, gaps })
@@ -97,17 +96,4 @@ async fn get_target(source: &Source, target: &Target) -> anyhow::Result<Value> {
         Answer::Absent => bail!("namespace {} has no {target}", source.namespace),
         Answer::Forbidden => bail!("you may not get {} in namespace {}", target.plural, source.namespace),
     }
-}
-
-/// Of each container that runs or has failed. For one that has crashed and runs again, the log of the crash.
-async fn logs(source: &Source, pod: &Pod, now: Timestamp) -> HashMap<String, String> {
-    let read = async |status: &ContainerStatus| {
-        let previous = match Trouble::of(status, now) {
-            Some(Trouble::Exited(_)) => state::is_running(status),
-            None | Some(Trouble::Unready) if state::is_running(status) => false,
-            _ => return None,
-        };
-        Some((status.name.clone(), source.log(pod.metadata.name.as_ref()?, &status.name, previous).await?))
-    };
-    join_all(state::statuses(pod).map(read)).await.into_iter().flatten().collect()
 }

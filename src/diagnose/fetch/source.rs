@@ -1,10 +1,9 @@
 //! Single requests to the API server, for which a refusal is an answer.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use anyhow::Context;
-use kube::api::{ListParams, LogParams};
+use kube::api::ListParams;
 use kube::core::Request;
 use kube::{Client, Resource};
 use parking_lot::Mutex;
@@ -16,8 +15,6 @@ use crate::cluster::plain;
 
 /// A Pod may refer to a Secret by any text.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-/// A log comes from the node, which may be the thing that is down.
-const LOG_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Source {
     pub client: Client,
@@ -89,24 +86,8 @@ impl Source {
         Ok(answer.into_found().map(|list| list.items.unwrap_or_default()))
     }
 
-    /// The end of a container's log. `None` where it cannot be had.
-    pub async fn log(&self, pod: &str, container: &str, previous: bool) -> Option<String> {
-        let (container, tail_lines, limit_bytes) = (Some(container.to_owned()), Some(200), Some(1 << 20));
-        let params = LogParams { container, previous, tail_lines, limit_bytes, ..LogParams::default() };
-        let request = Request::new(self.path_in("v1", "pods")).logs(pod, &params).ok()?;
-        let read = async {
-            let mut bytes = Vec::new();
-            let stream = self.client.request_stream(request).await.map_err(plain)?;
-            futures::AsyncReadExt::read_to_end(&mut std::pin::pin!(stream), &mut bytes).await?;
-            anyhow::Ok(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        let why = match tokio::time::timeout(LOG_PATIENCE, read).await {
-            Ok(Ok(text)) => return Some(text),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "the node did not answer in time".into(),
-        };
-        self.gaps.lock().insert(format!("could not read the log: {why}"));
-        None
+    pub fn note_gap(&self, gap: String) {
+        self.gaps.lock().insert(gap);
     }
 
     pub fn into_gaps(self) -> Vec<String> {
@@ -124,7 +105,7 @@ impl Source {
             Ok(found) => Ok(Answer::Found(found)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(Answer::Absent),
             Err(kube::Error::Api(status)) if status.code == 403 => {
-                self.gaps.lock().insert(format!("could not see everything: you may not {verb} {plural}"));
+                self.note_gap(format!("could not see everything: you may not {verb} {plural}"));
                 Ok(Answer::Forbidden)
             }
             Err(error) => Err(plain(error)).with_context(|| format!("cannot {verb} {plural}")),
