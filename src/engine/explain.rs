@@ -83,7 +83,8 @@ pub enum Access {
     No,
 }
 
-/// The Pod as it stands, with the token that the API server adds. Call it again after [`review`](super::review) for the result.
+/// The Pod as it stands, with the token that the API server adds.
+/// Call it again after [`review`](super::review) for the result.
 pub fn explain(pod: &mut Pod<'_>, context: &Context<'_>) -> Vec<ContainerFiles> {
     super::foresee(pod, context);
     let model = Model::new(pod, context, true);

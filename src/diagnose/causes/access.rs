@@ -149,7 +149,8 @@ fn disk_cure(suspect: Suspect<'_>, mount: &MountFiles, symptom: Symptom) -> Stri
     const CHOWN: &str = "have an init container that runs as root chown it";
     if symptom == Symptom::NotPermitted {
         return format!(
-            "only its owner may change a folder's mode or owner: point the program at a folder inside the volume, or {CHOWN}"
+            "only its owner may change a folder's mode or owner: point the program at a folder inside the volume, \
+             or {CHOWN}"
         );
     }
     match (&*mount.r#type, suspect.scene.fs_group()) {

@@ -22,7 +22,7 @@ const OUT_OF_REACH: [(&[&str], Code, &str, &str); 5] = [
         &["volume node affinity conflict", "PersistentVolume's node affinity", "no available volume zone"],
         Code::ClaimOutOfReach,
         "is bound to a disk in a zone or on a node where the Pod cannot run",
-        "make room there, or let the Pod's selector and tolerations allow it: `kubectl describe pv` shows where the disk is",
+        "make room there, or let the Pod's selector and tolerations allow it: see `kubectl describe pv`",
     ),
     (
         &["didn't find available persistent volumes"],

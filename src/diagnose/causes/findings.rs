@@ -81,3 +81,17 @@ pub fn from(scene: &Scene<'_>, least: Severity, certainty: Certainty) -> Vec<Cau
     let grave = scene.findings.iter().filter(|finding| finding.severity >= least);
     grave.filter_map(|finding| as_cause(scene, finding, certainty)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::FAILURES;
+    use crate::engine::RuleId;
+
+    #[test]
+    fn every_failure_is_a_code_on_its_rules_page() {
+        for (start, _) in FAILURES {
+            let rule = start.split('/').next().and_then(RuleId::named).unwrap();
+            assert!(rule.rule().page.contains(&format!("| `{start}")), "{start}");
+        }
+    }
+}
