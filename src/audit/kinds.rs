@@ -52,6 +52,13 @@ impl Served {
     }
 }
 
+pub const ONLY_PODS: &str = "those are judged only by their running Pods";
+
+/// Another project's API may be down, or on its way out, and that is no reason to give up on the rest of the cluster.
+pub fn unlisted(error: &anyhow::Error) -> Problem {
+    Problem::note(format!("{error:#}, so {ONLY_PODS}"))
+}
+
 impl Kinds {
     pub async fn discover(reader: &mut Reader, policy: &Policy) -> anyhow::Result<Self> {
         let built_in = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Pod).map(Served::built_in);
@@ -60,8 +67,13 @@ impl Kinds {
         let wanted: BTreeSet<&str> = policy.custom_templates().map(|template| template.group).collect();
         let served = reader.client.list_api_groups().await.map_err(plain).context("cannot list the API groups")?;
         for name in served.groups.iter().map(|group| group.name.as_str()).filter(|name| wanted.contains(name)) {
-            let group = discovery::group(&reader.client, name).await.map_err(plain);
-            let resources = group.with_context(|| format!("cannot list the kinds of {name}"))?.resources_by_stability();
+            let resources = match discovery::group(&reader.client, name).await {
+                Ok(group) => group.resources_by_stability(),
+                Err(error) => {
+                    reader.gaps.push(unlisted(&plain(error).context(format!("cannot list the kinds of {name}"))));
+                    continue;
+                }
+            };
             for (resource, _) in resources.into_iter().filter(|(_, traits)| traits.scope == Scope::Namespaced) {
                 let is_workload = !policy.template_pointers(name, &resource.kind).is_empty();
                 let list = if is_workload { &mut kinds.workloads } else { &mut kinds.relatives };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use super::kinds::{Kinds, Served};
+use super::kinds::{Kinds, ONLY_PODS, Served, unlisted};
 use crate::cluster::snapshot::Reader;
 use crate::engine::Kind;
 
@@ -115,27 +115,35 @@ impl<'a> Owners<'a> {
     pub async fn read(reader: &mut Reader, kinds: &Kinds, label_key: Option<&'a str>) -> anyhow::Result<Self> {
         let mut owners = Self { listed: HashMap::new(), label_key, complete: true };
         for kind in &kinds.workloads {
-            let headers = |namespace: Option<&str>| kind.collection(namespace).metadata_only();
-            let seen = reader.list_allowed(headers, |page| owners.insert(kind, page)).await?;
-            if let Some(forbidden) = reader.forbidden(&kind.resource.plural, &seen) {
-                reader.gap(&forbidden, "those are judged only by their running Pods");
+            if let Some(forbidden) = owners.list(reader, kind).await? {
+                reader.gap(&forbidden, ONLY_PODS);
                 owners.complete &= kind.built_in.is_none();
             }
         }
         for kind in &kinds.relatives {
             let mut controllers = owners.listed.values().filter_map(|listed| listed.controller.as_ref());
             if controllers.any(|controller| kind.is(&controller.id.group, &controller.id.kind)) {
-                let headers = |namespace: Option<&str>| kind.collection(namespace).metadata_only();
-                reader.list_allowed(headers, |page| owners.insert(kind, page)).await?;
+                owners.list(reader, kind).await?;
             }
         }
         Ok(owners)
     }
 
-    fn insert(&mut self, kind: &Served, page: Vec<Header>) {
-        for Header { metadata } in page {
-            let itself = self.itself(kind, &metadata);
-            self.listed.insert(itself.id.clone(), Listed { itself, controller: metadata.controller() });
+    /// Adds the objects of one kind, and returns what the caller may not do, if anything.
+    async fn list(&mut self, reader: &mut Reader, kind: &Served) -> anyhow::Result<Option<String>> {
+        let insert = |page: Vec<Header>| {
+            for Header { metadata } in page {
+                let itself = self.itself(kind, &metadata);
+                self.listed.insert(itself.id.clone(), Listed { itself, controller: metadata.controller() });
+            }
+        };
+        match reader.list_allowed(|namespace| kind.collection(namespace).metadata_only(), insert).await {
+            Ok(seen) => Ok(reader.forbidden(&kind.resource.plural, &seen)),
+            Err(error) if kind.built_in.is_some() => Err(error),
+            Err(error) => {
+                reader.gaps.push(unlisted(&error));
+                Ok(None)
+            }
         }
     }
 

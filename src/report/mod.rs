@@ -117,10 +117,10 @@ impl<'a> Report<'a> {
     }
 
     /// What follows a finding's message, each with its label.
-    fn remarks(&self, Shown { finding, excuse }: Shown<'_>) -> impl Iterator<Item = (&'static str, String)> {
-        let assumes = finding.assumes.as_ref().map(|assumption| ("assumes", format!("that {assumption}")));
-        let note = excuse.map(|excuse| ("note", self.explain_excuse(excuse)));
-        assumes.into_iter().chain([("help", finding.help.to_string())]).chain(note)
+    fn remarks(&self, Shown { finding, excuse }: Shown<'_>) -> impl Iterator<Item = (Remark, String)> {
+        let assumes = finding.assumes.as_ref().map(|assumption| (Remark::Assumes, format!("that {assumption}")));
+        let note = excuse.map(|excuse| (Remark::Note, self.explain_excuse(excuse)));
+        assumes.into_iter().chain([(Remark::Help, finding.help.to_string())]).chain(note)
     }
 
     /// A finding as a few lines of plain text.
@@ -145,6 +145,15 @@ impl<'a> Report<'a> {
         })?;
         if wrote_any { writeln!(out) } else { Ok(()) }
     }
+}
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Remark {
+    Assumes,
+    Help,
+    /// Why the finding is skipped.
+    Note,
 }
 
 /// A finding to print, with the exception that would otherwise hide it.

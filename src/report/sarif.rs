@@ -127,6 +127,7 @@ fn outcome<'a>(report: &Report<'_>, workload: &Workload<'_>, shown: Shown<'a>) -
             physical(&format!("cluster/{namespace}/{}/{}", workload.kind, workload.name), None, None)
         }
     };
+    let primary_location_line_hash = fingerprint(&physical_location.artifact_location.uri, workload, finding);
     let logical = Logical { fully_qualified_name: workload.title(), kind: "resource" };
     let suppression = |excuse| {
         let kind = if excuse == Excuse::Annotation { "inSource" } else { "external" };
@@ -137,7 +138,7 @@ fn outcome<'a>(report: &Report<'_>, workload: &Workload<'_>, shown: Shown<'a>) -
         level: shown.level(["error", "warning", "note"]),
         message: message(&lines.join("\n")),
         locations: [Location { physical_location, logical_locations: [logical] }],
-        partial_fingerprints: Fingerprints { primary_location_line_hash: fingerprint(workload, finding) },
+        partial_fingerprints: Fingerprints { primary_location_line_hash },
         suppressions: shown.excuse.map(suppression),
         properties: Properties {
             code: finding.code,
@@ -148,9 +149,9 @@ fn outcome<'a>(report: &Report<'_>, workload: &Workload<'_>, shown: Shown<'a>) -
     }
 }
 
-/// The same wherever the finding moves to, and however it is worded.
-fn fingerprint(workload: &Workload<'_>, finding: &Finding) -> String {
-    let identity = [&workload.full_title(), workload.template, finding.code, &finding.subject].join("\0");
+/// The same whichever line the finding moves to, and however it is worded.
+fn fingerprint(file: &str, workload: &Workload<'_>, finding: &Finding) -> String {
+    let identity = [file, &workload.full_title(), workload.template, finding.code, &finding.subject].join("\0");
     let hash = digest::digest(&digest::SHA256, identity.as_bytes());
     let start = hash.as_ref().first_chunk().copied().unwrap_or_default();
     format!("{:016x}:1", u64::from_be_bytes(start))

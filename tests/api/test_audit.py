@@ -222,6 +222,20 @@ def test_custom_workloads_are_found_by_their_pods_or_their_template(api, namespa
     ]
 
 
+def test_another_projects_api_that_is_down_does_not_end_the_audit(api, namespace, volwarden):
+    shop = namespace()
+    api.create(pod("web"), shop).check()
+    served = {"group": "apps.openshift.io", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
+    served["service"] = {"namespace": shop, "name": "absent"}
+    api.create(manifest("apiregistration.k8s.io/v1", "APIService", "v1.apps.openshift.io", spec=served)).check()
+    eventually(lambda: "apps.openshift.io" in api.request("GET", "/apis").text, "the group to be announced")
+    result = volwarden("audit", "-n", shop, "-o", "json")
+    api.delete("APIService", "v1.apps.openshift.io").check()
+    eventually(lambda: "apps.openshift.io" not in api.request("GET", "/apis").text, "the group to go")
+    assert findings(result, "name") == [("web",)]
+    assert result.stderr.startswith("note: cannot list the kinds of apps.openshift.io: ")
+
+
 def test_a_claim_that_an_update_would_share_shows_though_the_pods_run(api, namespace, volwarden):
     shop = namespace()
     api.create(manifest("storage.k8s.io/v1", "StorageClass", shop, provisioner="ebs.csi.aws.com")).check()

@@ -53,7 +53,7 @@ fn an_assumed_fix_is_marked_in_every_format_and_total() {
         ("human", ["(risk, assumed)\n", "1 finding (1 fix, of which 1 assumed)."]),
         ("github", ["token-automount (assumed fix)::", "%0Aassumes: that "]),
         ("sarif", [r#""assumed":1"#, r"\nassumes: that "]),
-        ("html", ["fixes it (assumed)", "fixes 1 in new Pods, of which 1 assumed"]),
+        ("html", ["fixes it (assumed)", "<b>1</b> that volwarden fixes in new Pods, where that is assumed"]),
     ] {
         let out = run(format).out;
         assert!(out.contains(assumption) && marks.iter().all(|mark| out.contains(mark)), "{out}");

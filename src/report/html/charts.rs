@@ -42,7 +42,7 @@ pub fn write_secrets(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()>
 
     let mut reasons = Vec::new();
     if fixed > 0 {
-        let step = format!("volwarden closes these as each Pod is made{}.", assumed(secrets.assumed));
+        let step = format!("volwarden closes {} as Pods are next made{}.", number(fixed), assumed(secrets.assumed));
         reasons.push(("fixed", fixed, "waiting for new Pods".to_owned(), step));
     }
     for (hold, open) in secrets.holds() {
@@ -61,7 +61,7 @@ pub fn write_secrets(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()>
 
 fn next_step(hold: Hold) -> &'static str {
     match hold {
-        Hold::ImageUnread => "Let volwarden read the images, so that it can tell who opens the files.",
+        Hold::ImageUnread => "Make this report with --images, and let the webhook read the same registries.",
         Hold::MaySwitch => "Have the workload's owner say which group the program ends in.",
         Hold::GroupsDiffer => "Give the containers one group in common, or each a volume of its own.",
         Hold::Copies => "Have the workload's owner check who reads the copy.",
@@ -86,11 +86,9 @@ pub fn write_groups(report: &Report<'_>, group_by: &GroupBy, out: &mut dyn Write
     write_chart("rule", &GroupBy::Rule, &rules, meaning, out)?;
     let standing = |group: &Group<'_>| match group.secrets.total {
         0 => count(group.workloads, "workload"),
-        total => format!(
-            "{}, {}% of secrets closed",
-            count(group.workloads, "workload"),
-            percent(group.secrets.closed, total)
-        ),
+        total => {
+            format!("{}, secrets {}% closed", count(group.workloads, "workload"), percent(group.secrets.closed, total))
+        }
     };
     write_chart("group", group_by, &report.groups(group_by), standing, out)?;
     writeln!(out, "</div></section>")

@@ -11,7 +11,7 @@ use crate::engine::{Action, Finding, Severity};
 use crate::report::baseline::Entry;
 use crate::report::totals::{NO_GROUP, is_assumed_fix};
 use crate::report::workload::title;
-use crate::report::{GroupBy, Report, Shown, Workload, write_each};
+use crate::report::{GroupBy, Remark, Report, Shown, Workload, write_each};
 
 /// A browser takes seconds to lay out thousands of rows, so the rest start hidden.
 const PAGE: usize = 50;
@@ -139,9 +139,9 @@ fn write_row(report: &Report<'_>, row: &Row<'_, '_>, hidden: &str, out: &mut dyn
             write_texts(&workload.full_title(), &place(workload, shown.finding), &shown.finding.message, out)?;
             for (label, text) in report.remarks(shown) {
                 let label = match label {
-                    "help" => "What to do:",
-                    "assumes" => "The fix assumes",
-                    _ => "It is",
+                    Remark::Help => "What to do:",
+                    Remark::Assumes => "The fix assumes",
+                    Remark::Note => "It is",
                 };
                 write!(out, "<small><b>{label}</b> {}</small>", Text(&text))?;
             }

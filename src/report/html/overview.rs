@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use super::{Text, number};
 use crate::report::exceptions::State;
-use crate::report::summary::assumed;
 use crate::report::text::count;
 use crate::report::totals::{Counts, Hidden};
 use crate::report::{Report, Workload};
@@ -55,26 +54,25 @@ pub fn write_totals(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
         number(clean),
         number(report.workloads.len())
     )?;
-    if counts.findings > 0 {
-        writeln!(
-            out,
-            "<p>Of the findings, volwarden fixes {} in new Pods{}, refuses new Pods for {}, and only warns of {}.</p>",
-            number(counts.fix),
-            assumed(counts.assumed),
-            number(counts.deny),
-            number(counts.warn)
-        )?;
-    }
-    let Hidden { excepted, skipped } = report.hidden();
-    if excepted + skipped > 0 {
-        writeln!(
-            out,
-            "<p>Not counted above: {} excepted by the policy, and {} skipped at a workload's own request.</p>",
-            number(excepted),
-            number(skipped)
-        )?;
-    }
+    write_outcomes(&counts, &report.hidden(), out)?;
     writeln!(out, "</section>")
+}
+
+/// What becomes of the findings.
+fn write_outcomes(counts: &Counts, hidden: &Hidden, out: &mut dyn Write) -> io::Result<()> {
+    let outcomes = [
+        (counts.deny, "for which volwarden refuses new Pods"),
+        (counts.fix - counts.assumed, "that volwarden fixes in new Pods, where that is proved harmless"),
+        (counts.assumed, "that volwarden fixes in new Pods, where that is assumed harmless; each says what it assumes"),
+        (counts.warn, "that volwarden only warns of, for a person to mend"),
+        (hidden.excepted, "more that the policy makes an exception for"),
+        (hidden.skipped, "more that a workload asks volwarden to skip"),
+    ];
+    writeln!(out, r#"<ul class="outcomes">"#)?;
+    for (findings, outcome) in outcomes.into_iter().filter(|&(findings, _)| findings > 0) {
+        writeln!(out, "<li><b>{}</b> {outcome}</li>", number(findings))?;
+    }
+    writeln!(out, "</ul>")
 }
 
 pub fn write_progress(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
