@@ -88,13 +88,12 @@ def measure_check(manifests: Path | None, large: int) -> None:
         ("One file, `--level strict`", envoy, one_file, ["--level=strict"]),
         ("One file, `--output json`", envoy, one_file, ["--output=json"]),
         ("One file, `--output sarif`", envoy, one_file, ["--output=sarif"]),
-        ("One file, `--diff`", envoy, one_file, ["--diff"]),
-        ("One file, `--diff --level strict --unsafe-fixes`", envoy, one_file, diff),
+        ("One file, `--diff`", envoy, one_file, diff),
         ("Standard input, as from `helm template`", envoy, piped_from_helm, ["-"]),
         ("A file for each workload", envoy, many_files, []),
-        ("A file for each workload, `--diff`", envoy, many_files, ["--diff"]),
+        ("A file for each workload, `--diff`", envoy, many_files, diff),
         ("One List, as from `kubectl get -o yaml`", envoy, yaml_list, []),
-        ("The same, `--diff`", envoy, yaml_list, ["--diff"]),
+        ("The same, `--diff`", envoy, yaml_list, diff),
         ("One List, as from `kubectl get -o json`", envoy, json_list, []),
     ]
     if manifests:

@@ -28,7 +28,10 @@ fn explain_says_what_is_hidden_and_what_never_refreshes() {
         "mountPath: /etc/tls}, {name: dir, mountPath: /etc/tls/key}, {name: tls, mountPath: /key, subPath: key}]";
     let out = pipe("explain -", POD.replace("mountPath: /etc/tls}]", mounts) + "    - {name: dir, emptyDir: {}}\n").out;
     assert!(out.contains(" key  hidden by \"dir\"\n"), "{out}");
-    assert!(out.contains("/key: volume \"tls\" (Secret \"tls\"), subPath \"key\", read-only, never refreshes\n"), "{out}");
+    assert!(
+        out.contains("/key: volume \"tls\" (Secret \"tls\"), subPath \"key\", read-only, never refreshes\n"),
+        "{out}"
+    );
 }
 
 #[test]

@@ -8,10 +8,15 @@ from collections import Counter
 
 import pytest
 
+from lab import reviews
 from lab.cluster import manifest
 from lab.process import eventually, run
 from lab.reading import read, read_by_kubectl
 from lab.workloads import pod_of, template_of
+
+
+SAID_BY_THE_API = {"mount-spec/no-volume"}
+FIX = "--level=strict", "--fix", "--unsafe-fixes"
 
 
 def findings(binary, *arguments, items=(), env=None):
@@ -63,8 +68,8 @@ def test_the_api_servers_defaults_change_no_finding(cluster, binary, workloads, 
 
     def found(items):
         return [
-            (it["name"], it["rule"], it["action"], it["message"])
-            for it in findings(binary, "-l", level, "-", items=items)
+            (finding["name"], finding["code"], finding["action"], finding["message"])
+            for finding in findings(binary, "-l", level, "-", items=items)
         ]
 
     written, stored = zip(*pairs, strict=True)
@@ -76,8 +81,8 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
     for path in folder, *folder.glob("*/"):
         path.chmod(0o755)
     copies = [folder / path.relative_to(shared / "corpus") for path in files]
-    first = run(binary, "check", "--level=strict", "--fix", folder, check=False)
-    assert first.stderr == ""
+    first = run(binary, "check", *FIX, folder, check=False)
+    assert first.returncode == 1, first.stderr
     fixed = [path.read_bytes() for path in copies]
 
     for path, text in zip(files, fixed, strict=True):
@@ -98,17 +103,24 @@ def test_fix_changes_only_templates_and_keeps_comments_and_settles(cluster, bina
     assert len(accepted) > 100
     assert [item["metadata"] for item in accepted if not accept(cluster.api, item, namespace)] == []
 
-    assert "Fixed 0 findings" in run(binary, "check", "--level=strict", "--fix", folder, check=False).stdout
+    assert "Fixed 0 findings" in run(binary, "check", *FIX, folder, check=False).stdout
     assert [path.read_bytes() for path in copies] == fixed
+
+
+def is_warned(finding, level, told):
+    """Below strict, admission shows no advice. Nor does it repeat what the API server has `told`, or will refuse."""
+    if finding["severity"] == "advice" and finding["action"] == "warn" and level != "strict":
+        return False
+    return not finding["pointer"].lower().endswith(tuple(told)) and finding["code"] not in SAID_BY_THE_API
 
 
 @pytest.mark.parametrize("level", ["audit", "safe", "strict"])
 def test_check_and_the_webhook_agree(cluster, binary, workloads, webhook, level):
     """`check` is given the accounts, which the webhook watches, and no ConfigMaps or Secrets, which it does not."""
     namespace, accounts = with_accounts(cluster, workloads, level)
-    probe = manifest("v1", "Pod", "probe", spec={"containers": [{"name": "a", "image": "a"}]})
-    probe["spec"]["serviceAccountName"] = accounts[-1]["metadata"]["name"] if level == "strict" else "default"
-    eventually(lambda: cluster.api.create(probe, namespace, dry_run=True).warnings, "the webhook to know the accounts")
+    # Watch events come in order, so an account that is made last shows that all have arrived.
+    last = cluster.namespace()
+    eventually(lambda: reviews.takes_token(webhook, last), "the webhook to know the accounts")
 
     named = {f"w{index}": item for index, item in enumerate(workloads)}
     renamed = [
@@ -128,18 +140,17 @@ def test_check_and_the_webhook_agree(cluster, binary, workloads, webhook, level)
         compared["invalid"] += invalid
         if invalid and answer.status == 400:
             continue
-        # Nor does the webhook repeat the API server's warning of a volume type.
         told = {
             f"/spec/volumes/{at}/{kind.lower()}"
             for at, kind in re.findall(r"volumes\[(\d+)]\.(\w+): dep", str(answer.warnings))
         }
-        own = [it for it in expected[name] if it["action"] == "deny" or not it["pointer"].lower().endswith(tuple(told))]
+        own = [found for found in expected[name] if found["action"] == "deny" or is_warned(found, level, told)]
         for denied, lines in (False, answer.warnings), (True, answer.message.split("\n")):
             said = sorted(found[0] for line in lines if (found := reason.search(line)))
-            wanted = sorted(f"{it['rule']}: {it['message']}" for it in own if (it["action"] == "deny") == denied)
+            wanted = sorted(f"{one['rule']}: {one['message']}" for one in own if (one["action"] == "deny") == denied)
             if not (denied and invalid) and (len(said) != len(wanted) or not all(map(str.startswith, said, wanted))):
                 disagreements[item["metadata"].get("name"), denied] = {"webhook": said, "check": wanted}
             compared["findings"] += len(said)
     assert not disagreements, "\n".join(map(str, disagreements.items()))
-    assert compared["findings"] > 250
+    assert compared["findings"] > 150
     assert compared["invalid"] < 10

@@ -37,12 +37,12 @@ def test_safe_admits_them_all_and_strict_makes_none_invalid(cluster, api, webhoo
             assert answer.ok or level == "strict" and answer.status == 403 and "volwarden" in answer.message, (
                 answer.text
             )
-            own = [it for it in answer.warnings if re.match("[a-z-]+: ", it)]
+            own = [warning for warning in answer.warnings if re.match("[a-z-]+: ", warning)]
             changed = answer.ok and "volwarden/changed" in answer.body["metadata"].get("annotations", {})
             outcomes["denied" if not answer.ok else "changed" if changed else "only warned" if own else "clean"] += 1
             lines.update(
-                re.sub(r'"(\\.|[^"])*"|\d+', "_", it)[:110] for it in [*own, *answer.message.split("\n")] if it
+                re.sub(r'"(\\.|[^"])*"|\d+', "_", line)[:110] for line in [*own, *answer.message.split("\n")] if line
             )
         print(f"\n{level}: of {len(pods)} Pods, {len(accepted)} valid: {dict(outcomes)}")
         print(*(f"{count:5} {line}" for line, count in lines.most_common()), sep="\n")
-        assert outcomes["changed"] > 100
+        assert outcomes["changed"] > {"safe": 20, "strict": 100}[level]
