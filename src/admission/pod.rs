@@ -2,10 +2,10 @@
 
 use super::messages::About;
 use super::review::{Invalid, Operation, Request};
-use super::verdict::{Verdict, findings_since};
+use super::verdict::{SETTLED_BY_IMAGES, Verdict, findings_since};
 use super::{Phase, reapplied};
 use crate::engine::policy::Level;
-use crate::engine::{self, Action, Context, Kind, Object, Pod, annotations};
+use crate::engine::{self, Action, Context, Finding, Kind, Object, Pod, Seen, annotations};
 
 pub fn decide(
     body: &[u8],
@@ -48,7 +48,9 @@ fn on_new(request: &mut Request<'_, Object<'_>>, phase: Phase, context: &Context
         }
         return Ok(Verdict::of(engine::judge(&mut pod, context), about, phase, context.level));
     }
-    let mut verdict = Verdict::of(engine::review(&mut pod, context), about, phase, context.level);
+    let mut findings = engine::review(&mut pod, context);
+    findings.extend(what_images_showed(&findings, &pod, context));
+    let mut verdict = Verdict::of(findings, about, phase, context.level);
     if verdict.findings.iter().any(|finding| finding.action == Action::Fix) {
         let (changed, record) = annotations::record_changes(&pod, &verdict.findings);
         let edits = engine::edits(&verdict.findings).into_iter().chain([&record]);
@@ -56,4 +58,15 @@ fn on_new(request: &mut Request<'_, Object<'_>>, phase: Phase, context: &Context
         verdict.changed = changed;
     }
     Ok(verdict)
+}
+
+/// `/validate` words its denial without the images. What they showed goes out beside it, as a warning.
+fn what_images_showed(findings: &[Finding], pod: &Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    let denials = findings.iter().filter(|finding| finding.action == Action::Deny);
+    let mut denials = denials.filter(|finding| SETTLED_BY_IMAGES.contains(&finding.rule)).peekable();
+    let is_read = |launch| !matches!(context.facts.image(&launch), Seen::Unread);
+    if denials.peek().is_none() || !engine::launches(pod).any(is_read) {
+        return Vec::new();
+    }
+    denials.map(|denial| Finding { action: Action::Warn, ..denial.clone() }).collect()
 }

@@ -98,12 +98,9 @@ pub fn findings_since(
         // Whoever adds a container to a running Pod can do nothing about the rest of it.
         findings.retain(|finding| !is_old(finding));
     }
-    findings.iter_mut().filter(|finding| finding.action == Action::Deny && is_old(finding)).for_each(foretell_denial);
+    for finding in findings.iter_mut().filter(|finding| finding.action == Action::Deny && is_old(finding)) {
+        finding.action = Action::Warn;
+        finding.message.push_str(", so its new Pods are denied");
+    }
     findings
-}
-
-/// Turns a denial of a workload into a warning of what its Pods will meet.
-pub fn foretell_denial(finding: &mut Finding) {
-    finding.action = Action::Warn;
-    finding.message.push_str(", so its new Pods are denied");
 }

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use super::Phase;
 use super::messages::About;
 use super::review::{Invalid, Operation, Request};
-use super::verdict::{SETTLED_BY_IMAGES, Verdict, findings_since, foretell_denial};
+use super::verdict::{Verdict, findings_since};
 use crate::engine::policy::Policy;
-use crate::engine::{self, Action, Context, Finding, Kind, Object, Pod, Stage};
+use crate::engine::{self, Context, Finding, Kind, Object, Pod, Stage};
 
 pub fn on_built_in(
     kind: Kind,
@@ -26,7 +26,7 @@ pub fn on_built_in(
         return Ok(Verdict::default());
     }
     let old = request.old_object.take().and_then(|old| old.into_pod(kind));
-    let findings = object.into_pod(kind).map(|new| preview(old, new, phase, context)).unwrap_or_default();
+    let findings = object.into_pod(kind).map(|new| preview(old, new, context)).unwrap_or_default();
     Ok(Verdict::of(findings, about(request), phase, context.level))
 }
 
@@ -50,7 +50,7 @@ pub fn on_custom(request: &Request<'_, &RawValue>, phase: Phase, context: &Conte
             context.policy.custom_pod(group, kind, template)
         };
         if let Some(new) = request.object.and_then(pod_in) {
-            findings.extend(preview(request.old_object.and_then(pod_in), new, phase, context));
+            findings.extend(preview(request.old_object.and_then(pod_in), new, context));
         }
     }
     Verdict::of(findings, about(request), phase, context.level)
@@ -60,15 +60,8 @@ fn may_change_template<O>(request: &Request<'_, O>) -> bool {
     request.sub_resource.is_empty() && matches!(request.operation, Operation::Create | Operation::Update)
 }
 
-fn preview(old: Option<Pod<'_>>, new: Pod<'_>, phase: Phase, context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = findings_since(old, new, engine::review, &Context { stage: Stage::Template, ..*context });
-    if phase == Phase::Mutate && !context.policy.images.registries.is_empty() {
-        // `/validate` sees no image and gives the template the benefit of the doubt, so only this call can tell.
-        let doomed =
-            |finding: &&mut Finding| finding.action == Action::Deny && SETTLED_BY_IMAGES.contains(&finding.rule);
-        findings.iter_mut().filter(doomed).for_each(foretell_denial);
-    }
-    findings
+fn preview(old: Option<Pod<'_>>, new: Pod<'_>, context: &Context<'_>) -> Vec<Finding> {
+    findings_since(old, new, engine::review, &Context { stage: Stage::Template, ..*context })
 }
 
 fn about<'r, O>(request: &'r Request<'_, O>) -> About<'r> {

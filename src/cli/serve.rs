@@ -3,12 +3,11 @@
 use std::ffi::c_long;
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tracing::{Level, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -22,11 +21,10 @@ use crate::image::{self, Images};
 use crate::server::{RecentImages, Server};
 use crate::{manifest, tls};
 
-/// One thread answers more reviews than a cluster makes. A thread for each core of a large node would only cost memory.
-const MAX_THREADS: usize = 2;
-
-/// Above the blocks that ordinary reviews use, which are worth keeping.
-const RETURN_AT_ONCE_KIB: c_long = 1024;
+/// The allocator keeps smaller blocks for the next review: fresh pages would take a third of a large review's time.
+const RETURN_AT_ONCE_KIB: c_long = 16 << 10;
+/// Enough for every watch to list at once, and for the rest of the work that blocks.
+const BLOCKING_THREADS: usize = 32;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -95,26 +93,28 @@ enum LogFormat {
 pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let policy = args.policy.as_deref().map(manifest::policy::load).transpose()?.unwrap_or_default();
     start_log(args.log_format, args.log_level);
-    let runtime = runtime().context("cannot start the runtime")?;
-    let served = runtime.block_on(serve(args, policy));
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURN_AT_ONCE_KIB);
+    // Large reviews share one thread, so that each can use the memory that the last has freed.
+    let (main, large_reviews) = (runtime(BLOCKING_THREADS)?, runtime(1)?);
+    let served = main.block_on(serve(args, policy, large_reviews.handle().clone()));
     // Dropping it would wait for a list that is still being read.
-    runtime.shutdown_background();
+    main.shutdown_background();
     served.map(|()| Exit::Clean)
 }
 
-fn runtime() -> io::Result<Runtime> {
-    // Left to itself, the allocator keeps what a large review freed until it has more work. So large blocks go back at
-    // once, and the rest when the thread that evaluated them has been idle for long enough to stop.
-    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURN_AT_ONCE_KIB);
-    tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS))
+/// One thread answers more reviews than a cluster makes, and waking a second would delay each.
+fn runtime(blocking_threads: usize) -> anyhow::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(blocking_threads)
+        // Left to itself, the allocator keeps what an idle thread has freed.
         .thread_keep_alive(Duration::from_secs(2))
         .on_thread_stop(|| mimalloc::collect(true))
         .enable_all()
         .build()
+        .context("cannot start the runtime")
 }
 
-async fn serve(args: &Args, policy: Policy) -> anyhow::Result<()> {
+async fn serve(args: &Args, policy: Policy, large_reviews: Handle) -> anyhow::Result<()> {
     let (client, watch_client) = match clients().await {
         Ok((client, watch_client)) => (Some(client), Some(watch_client)),
         Err(error) => {
@@ -141,6 +141,7 @@ async fn serve(args: &Args, policy: Policy) -> anyhow::Result<()> {
         reach: args.reach.clone(),
         caches: Caches::new(watch_client, &names),
         images,
+        large_reviews,
         shutdown_delay: Duration::from_secs(args.shutdown_delay.into()),
     };
     server.run().await

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use http_body_util::BodyExt;
+use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -23,8 +24,8 @@ const ORDINARY_OBJECTS: usize = 4096;
 pub const BODY_LIMIT: usize = 40 * MIB;
 /// For the engine's view of large Pods, their findings, and large answers until they are sent.
 pub const WORKING_LIMIT: usize = 48 * MIB;
-/// Large reviews are evaluated on at most this many threads, to leave the processor to ordinary ones.
-const LARGE_THREADS: usize = 2;
+/// What a large review reserves however light it looks, so that there is room for its answer.
+const LEAST_WORKING: usize = WORKING_LIMIT / 3;
 
 /// The API server's default timeout. After it, nobody is waiting for the answer.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -69,15 +70,15 @@ pub struct Evaluated<T> {
 pub struct Budget {
     bodies: Arc<Semaphore>,
     working: Arc<Semaphore>,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { bodies: Arc::new(Semaphore::new(BODY_LIMIT)), working: Arc::new(Semaphore::new(WORKING_LIMIT)) }
-    }
+    large_reviews: Handle,
 }
 
 impl Budget {
+    pub fn new(large_reviews: Handle) -> Self {
+        let [bodies, working] = [BODY_LIMIT, WORKING_LIMIT].map(|bytes| Arc::new(Semaphore::new(bytes)));
+        Self { bodies, working, large_reviews }
+    }
+
     pub async fn read(&self, body: &mut Body) -> Result<Held, Refused> {
         let declared = body.size_hint();
         if declared.lower() > BODY_LIMIT as u64 {
@@ -125,21 +126,22 @@ impl Budget {
             return Ok(Evaluated { verdict, answer: hold(answer, room), body });
         }
 
-        let (needed, body) = off_reactor(|| (working_memory(body.as_ref()), body)).await?;
+        let (needed, body) = self.off_reactor(|| (working_memory(body.as_ref()), body)).await?;
         if needed > WORKING_LIMIT {
             return Err(Refused::TooManyEntries);
         }
-        let room = reserve(&self.working, needed.max(WORKING_LIMIT / (LARGE_THREADS + 1) + 1)).await?;
+        let room = reserve(&self.working, needed.max(LEAST_WORKING)).await?;
         // Both reservations move to the thread, which runs on even if the client leaves.
-        off_reactor(move || {
+        self.off_reactor(move || {
             let (verdict, answer) = evaluate(body.as_ref());
-            if needed > WORKING_LIMIT / 2 {
-                // The next review may run on another thread, which cannot use what this one has freed.
-                mimalloc::collect(true);
-            }
             Evaluated { verdict, answer: hold(answer, room), body }
         })
         .await
+    }
+
+    /// The task fails only when the runtime is stopping: a rule's panic is caught further in.
+    async fn off_reactor<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refused> {
+        self.large_reviews.spawn_blocking(work).await.map_err(|_| Refused::Busy)
     }
 }
 
@@ -157,11 +159,6 @@ fn hold(mut answer: Vec<u8>, mut room: OwnedSemaphorePermit) -> Bytes {
     answer.shrink_to_fit();
     let kept = room.split(answer.len().min(room.num_permits()));
     Bytes::from_owner(Held { bytes: answer, _room: kept })
-}
-
-/// The task fails only when the runtime is stopping: a rule's panic is caught further in.
-async fn off_reactor<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refused> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Refused::Busy)
 }
 
 async fn next_chunk(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>, Refused> {
@@ -187,7 +184,7 @@ mod tests {
     use super::*;
 
     async fn leaves_the_reactor(body: String) -> bool {
-        let budget = Budget::default();
+        let budget = Budget::new(Handle::current());
         let body = budget.read(&mut body.into()).await.unwrap();
         budget.evaluate(body, |_| (thread::current().id(), Vec::new())).await.unwrap().verdict != thread::current().id()
     }
@@ -201,7 +198,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_large_answer_holds_its_room_until_it_is_sent() {
-        let budget = Budget::default();
+        let budget = Budget::new(Handle::current());
         for length in [1, ORDINARY + 1] {
             let body = budget.read(&mut " ".repeat(length).into()).await.unwrap();
             let answer = budget.evaluate(body, |_| ((), vec![0; MIB])).await.unwrap().answer;

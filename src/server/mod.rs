@@ -14,11 +14,13 @@ mod weight;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use tokio::runtime::Handle;
 use tokio_rustls::TlsAcceptor;
 use tracing::info;
 
+use self::budget::Budget;
 use self::listener::Endpoint;
 use self::metrics::Metrics;
 pub use self::recent_images::RecentImages;
@@ -26,7 +28,7 @@ use self::shutdown::Shutdown;
 use self::status::Status;
 use self::webhook::Webhook;
 use crate::admission::Reach;
-use crate::cluster::Caches;
+use crate::cluster::{Caches, Quota};
 use crate::engine::policy::Policy;
 use crate::image::Images;
 use crate::tls::{self, Certificates};
@@ -34,6 +36,10 @@ use crate::tls::{self, Certificates};
 /// An API server keeps 25 idle, and opens one more for each call beyond those. The bound is what memory allows.
 const WEBHOOK_CONNECTIONS: usize = 512;
 const STATUS_CONNECTIONS: usize = 64;
+/// How often one Pod is told to try again. client-go retries ten times, and its calls may reach two replicas.
+const MOST_DEFERRALS: u32 = 5;
+/// The same Pod after this long is another attempt.
+const DEFERRAL_PERIOD: Duration = Duration::from_secs(300);
 
 pub struct Server {
     pub listen: SocketAddr,
@@ -43,6 +49,8 @@ pub struct Server {
     pub reach: Reach,
     pub caches: Caches,
     pub images: Images,
+    /// The runtime on whose blocking threads large reviews are evaluated.
+    pub large_reviews: Handle,
     pub shutdown_delay: Duration,
 }
 
@@ -64,7 +72,16 @@ impl Server {
         let followed = caches.clone();
         tokio::spawn(async move { followed.follow().await });
 
-        let webhook = Webhook::new(self.policy, self.reach, caches.clone(), self.images.clone(), metrics.clone());
+        let webhook = Webhook {
+            policy: self.policy,
+            reach: self.reach,
+            caches: caches.clone(),
+            images: self.images.clone(),
+            budget: Budget::new(self.large_reviews),
+            deferrals: Quota::new(MOST_DEFERRALS, DEFERRAL_PERIOD),
+            metrics: metrics.clone(),
+            last_arrival: Instant::now().into(),
+        };
         let webhook = Endpoint {
             name: "webhook",
             router: webhook.router(),

@@ -9,6 +9,7 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use parking_lot::Mutex;
 use strum::VariantArray;
 use tracing::debug;
 
@@ -20,10 +21,8 @@ use crate::cluster::{Caches, Quota};
 use crate::engine::policy::{Level, Policy};
 use crate::image::Images;
 
-/// client-go retries ten times, and its calls may be spread over two replicas.
-const MOST_DEFERRALS: u32 = 5;
-/// A Pod of the same name that comes after this long is another attempt.
-const DEFERRAL_PERIOD: Duration = Duration::from_secs(300);
+/// Reviews that follow each other as closely as this count as load.
+const BUSY: Duration = Duration::from_micros(300);
 
 /// What every review needs.
 pub struct Webhook {
@@ -33,15 +32,11 @@ pub struct Webhook {
     pub images: Images,
     pub budget: Budget,
     pub deferrals: Quota,
-    metrics: Arc<Metrics>,
+    pub metrics: Arc<Metrics>,
+    pub last_arrival: Mutex<Instant>,
 }
 
 impl Webhook {
-    pub fn new(policy: Policy, reach: Reach, caches: Arc<Caches>, images: Images, metrics: Arc<Metrics>) -> Self {
-        let deferrals = Quota::new(MOST_DEFERRALS, DEFERRAL_PERIOD);
-        Self { policy, reach, caches, images, budget: Budget::default(), deferrals, metrics }
-    }
-
     pub fn router(self) -> Router {
         let webhook = Arc::new(self);
         let mut router = Router::new();
@@ -74,6 +69,7 @@ impl Webhook {
 async fn call(route: Arc<Route>, request: Request) -> Response {
     let arrival = Instant::now();
     let (head, mut body) = request.into_parts();
+    let is_busy = arrival < std::mem::replace(&mut *route.webhook.last_arrival.lock(), arrival) + BUSY;
     let review = async { route.review(route.webhook.budget.read(&mut body).await?, &head.uri, arrival).await };
     let (outcome, answer) = match review.await {
         Ok(answered) => answered,
@@ -83,8 +79,11 @@ async fn call(route: Arc<Route>, request: Request) -> Response {
         }
     };
     // Reviews that have come in together are all evaluated before any answer is sent. That keeps the engine in the
-    // processor's caches and wakes the caller less often: a sixth less time at 16 connections.
-    tokio::task::yield_now().await;
+    // processor's caches and wakes the caller less often: a sixth less time at 16 connections. A lone review would
+    // only be late.
+    if is_busy {
+        tokio::task::yield_now().await;
+    }
 
     let status = if outcome == Outcome::Invalid { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let json = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];

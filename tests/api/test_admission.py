@@ -92,7 +92,7 @@ def test_the_envoy_pod_at_each_level(api, at):
         "forced at audit",
     }
     assert state("forced") == state("strict") == (0o640, {"fsGroup": 101}, False)
-    assert [warning.split(":")[0] for warning in answers["safe"].warnings] == ["secret-mode"], "and no advice"
+    assert {warning.split(":")[0] for warning in answers["safe"].warnings} == {"secret-mode", "missing-reference"}
     assert any("; assumes that " in warning for warning in answers["strict"].warnings)
     assert any("audit makes none" in warning for warning in answers["forced at audit"].warnings)
     assert (

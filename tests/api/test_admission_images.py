@@ -130,8 +130,9 @@ def test_strict_admits_a_workload_whose_pods_only_their_image_can_close(cluster,
         assert api.create(deployment_of(in_roots_group), home, dry_run=True).ok
         assert access(api.create(in_roots_group, home, dry_run=True)) == (CLOSED, None)
         warnings = api.create(deployment_of(in_another), home, dry_run=True).warnings
-        assert any("so its new Pods are denied" in warning for warning in warnings)
-        assert api.create(in_another, home, dry_run=True).status == 403
+        assert any(warning.startswith("secret-mode") and "denied" in warning for warning in warnings)
+        denied = api.create(in_another, home, dry_run=True)
+        assert denied.status == 403 and any("stays user 101 in group 102" in warning for warning in denied.warnings)
         assert api.create(deployment_of(with_disk("unlisted.test/app:1")), home, dry_run=True).status == 403
 
 
@@ -187,4 +188,4 @@ def test_a_failing_registry_changes_no_answer_and_few_pods_wait(cluster, api, na
         assert sum(metric(server, "waits_total", result="timed_out")) <= 2
         unread = access(api.create(pod("unlisted.test/app:1"), strict, dry_run=True))
         assert access(api.create(pod(f"{address}/app0:1"), strict, dry_run=True)) == unread
-        assert sum(metric(server, "images", state="unreadable")) > 0
+        assert sum(metric(server, "image_lookups_total", result="unreadable")) >= 18

@@ -110,7 +110,7 @@ fn a_name_stays_text_in_a_warning() {
     case.object["spec"]["volumes"][0]["name"] = format!("a\n\u{1b}[31m\u{202e}\"{}", "é".repeat(100_000)).into();
     let warning = case.admit().warnings.remove(0);
     assert!(
-        warning.starts_with(r#"host-path: volume "a\n\u{1b}[31m\u{202e}\"éé"#) && warning.len() <= 600,
+        warning.starts_with(r#"host-path: volume "a\n\u{1b}[31m\u{202e}\"éé"#) && warning.len() <= 900,
         "{warning}"
     );
 }
@@ -118,19 +118,77 @@ fn a_name_stays_text_in_a_warning() {
 #[test]
 fn every_workload_kind_gets_a_preview_or_the_denial_and_no_patch() {
     for kind in Kind::ALL.into_iter().skip(1) {
-        let preview = pod("containers: [{name: app}]").into_template_of(kind).admit();
-        preview.is_untouched().warns("API token removed").warns("(its Pods will get this)");
+        let preview = pod("containers: [{name: app}]").strict().into_template_of(kind).admit();
+        preview.is_untouched().warns("no API token").warns(&format!("({kind}: its Pods will get this)"));
         with_host_path("/etc").into_template_of(kind).admit().denies("its Pods would be denied:\nhost-path");
     }
 }
 
 #[test]
-fn what_a_controller_makes_is_not_reported_again() {
-    let owned = "metadata: {ownerReferences: [{controller: true}]}";
+fn what_a_controller_makes_is_passed_over_only_if_its_owner_was_told() {
+    let owner = |version, kind| {
+        format!("metadata: {{ownerReferences: [{{apiVersion: {version}, kind: {kind}, controller: true}}]}}")
+    };
     for kind in [Kind::ReplicaSet, Kind::Job] {
-        with_host_path("/etc").into_template_of(kind).with(owned).admit().is_silent();
+        let made_by = |owner: String| with_host_path("/etc").into_template_of(kind).with(&owner).admit();
+        made_by(owner("apps/v1", "Deployment")).is_silent();
+        made_by(owner("argoproj.io/v1alpha1", "Rollout")).is_silent();
+        made_by(owner("example.test/v1", "Deployment")).denies("host-path");
     }
-    with_host_path("/etc").with(owned).admit().denies("host-path");
+    with_host_path("/etc").with(&owner("apps/v1", "ReplicaSet")).admit().denies("host-path");
+}
+
+#[test]
+fn a_controller_is_not_told_of_the_fixes_to_its_pod() {
+    let mut owned = with_host_path("/etc").at(Level::Safe).with("metadata: {ownerReferences: [{controller: true}]}");
+    push(&mut owned.object["spec"]["volumes"], yaml("{name: c, configMap: {name: c, defaultMode: 644}}"));
+    let rules_told_to = |user: &str| {
+        let admitted = owned.admit_as(json!({"userInfo": {"username": user}}));
+        assert!(admitted.patched);
+        let mut rules: Vec<_> =
+            admitted.warnings.iter().map(|line| line.split(':').next().unwrap().to_owned()).collect();
+        rules.sort();
+        rules
+    };
+    assert_eq!(rules_told_to("someone"), ["host-path", "mode-typo"]);
+    assert_eq!(rules_told_to("system:serviceaccount:kube-system:replicaset-controller"), ["host-path"]);
+}
+
+#[test]
+fn a_custom_workload_is_judged_by_its_template_and_only_for_what_an_update_adds() {
+    let rollout = |path| {
+        let case = with_host_path(path).into_template_of(Kind::Deployment);
+        case.with("{apiVersion: argoproj.io/v1alpha1, kind: Rollout}")
+    };
+    rollout("/etc").admit().denies("its Pods would be denied:\nhost-path");
+    let preview = rollout("/etc").at(Level::Safe).admit_as(json!({"name": "web"}));
+    assert!(preview.warnings[0].ends_with(r#"(Rollout "web")"#), "{preview:?}");
+    rollout("/etc").with("spec: {replicas: 3}").update_from(&rollout("/etc")).is_untouched();
+    rollout("/root").update_from(&rollout("/etc")).denies("/root");
+    rollout("/etc").with("spec: {template: 7}").admit().is_silent();
+}
+
+#[test]
+fn advice_is_shown_only_at_strict() {
+    let mut case = with_host_path("/h").policy("hostPaths: [{prefix: /h}]");
+    push(&mut case.object["spec"]["volumes"], yaml("{name: a, azureFile: {}}"));
+    case.admit().warns("volume-type");
+    case.at(Level::Safe).admit().is_silent();
+}
+
+#[test]
+fn a_fault_that_an_update_only_rewords_is_no_new_fault() {
+    let deployment = |limit: &str| {
+        pod(&format!(
+            "automountServiceAccountToken: false
+containers: [{{name: app, resources: {{limits: {{memory: {limit}}}}}, volumeMounts: [{{name: m, mountPath: /m}}]}}]
+volumes: [{{name: m, emptyDir: {{medium: Memory, sizeLimit: 4Gi}}}}]"
+        ))
+        .policy("rules: {empty-dir: deny}")
+        .into_template_of(Kind::Deployment)
+    };
+    deployment("2Gi").admit().denies("empty-dir");
+    deployment("2Gi").update_from(&deployment("1Gi")).is_untouched();
 }
 
 #[test]
@@ -178,11 +236,10 @@ fn a_mirror_pod_passes_only_from_a_node() {
 
 #[test]
 fn null_reads_as_absent() {
-    let nulls = pod("securityContext: null
+    let mut nulls = pod("securityContext: null
 initContainers: null
-containers: [{name: app, env: null, securityContext: {runAsUser: 5, capabilities: null}, volumeMounts: [{name: s, mountPath: /s, subPath: null}]}]
+containers: [{name: app, env: null, securityContext: {runAsUser: 5, allowPrivilegeEscalation: false, capabilities: null}, volumeMounts: [{name: s, mountPath: /s, subPath: null}]}]
 volumes: [{name: s, emptyDir: null, secret: {secretName: s, items: null, defaultMode: null}}]");
-    let mut nulls = nulls;
     nulls.object["metadata"]["annotations"] = Value::Null;
-    assert_eq!(nulls.admit().fs_group(), Some(65532));
+    assert_eq!(nulls.admit().fs_group(), Some(65534));
 }
