@@ -94,7 +94,7 @@ empty-dir: volume "m" is in memory and has no sizeLimit; its files count as the 
 
 #[test]
 fn warnings_fit_the_budget_with_the_most_serious_first() {
-    let mut case = with_host_path("/etc").at(Level::Safe);
+    let mut case = with_host_path("/etc").policy("rules: {host-path: warn}");
     for index in 0..100 {
         let spec = &mut case.object["spec"];
         spec["volumes"].as_array_mut().unwrap().insert(0, json!({"name": format!("v{index}"), "azureFile": {}}));
@@ -195,7 +195,8 @@ volumes: [{{name: m, emptyDir: {{medium: Memory, sizeLimit: 4Gi}}}}]"
 fn an_update_is_denied_only_for_what_it_adds() {
     let deployment = |path| with_host_path(path).into_template_of(Kind::Deployment);
     let old = deployment("/etc");
-    deployment("/etc").with("spec: {replicas: 5}").update_from(&old).is_silent();
+    deployment("/etc").with("spec: {paused: true}").update_from(&old).is_silent();
+    deployment("/etc").with("spec: {replicas: 5}").update_from(&old).is_untouched();
     let mut edited = deployment("/etc");
     let spec = &mut edited.object["spec"]["template"]["spec"];
     spec["containers"][0]["image"] = "app:2".into();
