@@ -25,7 +25,7 @@ const LARGE_LAYER: u64 = 32 << 20;
 const PARTS_AHEAD: usize = 4;
 
 /// For the summaries that were used last, which are mostly those of base images.
-const AT_HAND_BYTES: usize = 6 << 20;
+const AT_HAND_BYTES: usize = 4 << 20;
 const LARGEST_IMAGE_SUMMARY: usize = 64 << 20;
 
 type Turn = tokio::sync::Mutex<()>;
