@@ -75,6 +75,7 @@ fn judges_a_native_program_by_what_it_can_do() {
     let go = |functions: &str| native(program_with(&["setgroups"], &format!("runtime.goexit\0{functions}\0")));
     let linked = |name| native(program(&[name])).with(&[(&format!("/usr/lib/{name}"), library(name, &["initgroups"]))]);
     let File::Bytes(mut unlinked) = program(&["read"]) else { unreachable!() };
+    let many_names = "x".repeat(6 << 20);
     // The second program header names the loader.
     unlinked[64 + 56] = 0;
     expect([
@@ -87,6 +88,14 @@ fn judges_a_native_program_by_what_it_can_do() {
         (native(program(&["read"])).with_programs("gosu"), "stays"),
         (linked("libdaemon.so"), "? can drop its groups"),
         (linked("libsystemd.so"), "stays"),
+        (native(program_with(&["system"], "su app -c id")), "? can drop its groups"),
+        (native(program(&[&many_names, "read"])), "stays"),
+        (native(program(&[&many_names, "setgroups"])), "? can drop its groups"),
+        (
+            native(program(&["execve"])).with(&[("/opt/job", text("#!/bin/sh\nsu app -c job"))]),
+            "? script that switches",
+        ),
+        (native(program(&["execve"])).with(&[("/etc/cron.daily/job", text("#!/bin/sh\nsu app -c job"))]), "stays"),
         (go("main.main"), "stays"),
         (go("syscall.Setgroups"), "? can drop its groups"),
         (go("syscall.forkExec").with_programs("su-exec"), "? has su-exec"),
@@ -120,6 +129,7 @@ fn judges_an_interpreter_by_the_code_in_its_image() {
         (python("os.setgroups([])"), "? Python code"),
         (python("subprocess.run(['su', 'app'])"), "? Python code"),
         (python("os.setgid(5); os.setuid(5)"), "keeps"),
+        (python("subprocess.run(job, user=5)"), "keeps"),
         (python("").with(&package), "? Python code"),
         (python("").with(&package).with(&[("/usr/lib/python3.11/.wh.site-packages", text(""))]), "stays"),
         (python("").with(&[("/app/other.js", text("process.setgroups([])"))]), "stays"),

@@ -60,6 +60,9 @@ const DECIDED: &[(&str, &str)] = &[
     (r#"false >/dev/null || true | false && exec gosu other server; exec gosu app server"#, APP),
     (r#"! true | false && exec gosu other server; exec gosu app server"#, OTHER),
     (r#"sourced() { [ "${FUNCNAME[1]}" = source ]; }; sourced || exec gosu app "$@""#, APP),
+    (r#"if [[ "$1" = 'server' && "$(id -u)" = '0' ]]; then exec gosu app "$@"; fi"#, APP),
+    (r#"cd /not/there || exec gosu app "$@""#, APP),
+    (r#"sh -ec 'false; true' || exec gosu app "$@""#, APP),
     (r#"exit 0; gosu app server"#, "stays"),
     (r#"echo "é ü"; exec g"os"u 'ap'\p "$@""#, APP),
 ];
@@ -140,6 +143,11 @@ fn follows_sourced_files_and_start_up_folders() {
         (by_find().with(&parts).mount("/start.d/30-more.sh"), "? not known"),
         (script("run-parts /start.d").with(&parts), APP),
         (settings(), APP),
+        (
+            script("mkdir $(cat /etc/hosts); who=app; test -f /etc/who && . /etc/who; gosu $who server")
+                .with(&[("/etc/who", text("who=other"))]),
+            OTHER,
+        ),
         (settings().with(&[("/etc/default/app", text("WHO=other"))]), OTHER),
         (settings().mount("/etc/default"), "? from a mount"),
         (script(r#"cd "$(dirname "$0")/start.d"; exec ./20-run.sh"#).with(&parts), APP),

@@ -14,12 +14,15 @@ const MOST_WEIGHT: usize = 24 << 20;
 const LONGEST_PATH: usize = 4096;
 const MOST_LINKS: usize = 40;
 
+/// Far deeper than any real folder.
+const MOST_FOLDERS: usize = 128;
+
 const WHITEOUT: &str = ".wh.";
 const OPAQUE: &str = ".wh..wh..opq";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TooLarge {
-    #[error("a layer has a path of more than {LONGEST_PATH} bytes")]
+    #[error("a layer has a path of more than {LONGEST_PATH} bytes or {MOST_FOLDERS} folders")]
     Path,
     #[error("a layer has a path through more than {MOST_LINKS} links")]
     Links,
@@ -156,6 +159,9 @@ impl LayerBuilder {
             return Ok(*id);
         }
         let mut steps: Vec<String> = path.rsplit('/').map(String::from).collect();
+        if steps.len() > MOST_FOLDERS {
+            return Err(TooLarge::Path);
+        }
         let (mut folder, mut links) = (ROOT, 0);
         while let Some(step) = steps.pop() {
             let id = match step.as_str() {

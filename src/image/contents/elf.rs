@@ -1,98 +1,20 @@
 //! What a native program can do, by its imports or by Go's function table, without holding the whole file.
 
-use std::sync::LazyLock;
-
 use memchr::memmem;
 use object::elf::{DT_NEEDED, DT_SONAME, DT_STRSZ, DT_STRTAB, Dyn64, FileHeader64, PT_DYNAMIC, PT_INTERP, PT_LOAD};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader};
 use object::{LittleEndian as Le, pod};
-use serde::{Deserialize, Serialize};
 
 use super::Effect;
-use super::needles::{Needles, Search};
+use super::native::{ANYWHERE, Abilities, IMPORTS, Native, Sign};
+use super::needles::Search;
 
 /// Linkers put the names of imports near the start of the first segment, and patchelf moves them to the last.
 const MOST_OF_SEGMENT: u64 = 5 << 20;
 const MOST_OF_DYNAMIC: u64 = 64 << 10;
+const SMALL_PROGRAM: u64 = 1 << 20;
 const MOST_LIBRARIES: usize = 128;
 const LONGEST_NAME: usize = 255;
-
-/// A linker stores a name that ends another only once, so these match the ends of names.
-const DROP_GROUPS: &[&str] = &["setgroups\0", "initgroups\0", "capng_change_id\0"];
-const CHANGE_USER: &[&str] = &["setuid\0", "seteuid\0", "setreuid\0", "setresuid\0"];
-const START_PROGRAMS: &[&str] = &[
-    "execl\0",
-    "execle\0",
-    "execlp\0",
-    "execv\0",
-    "execve\0",
-    "execvp\0",
-    "execvpe\0",
-    "system\0",
-    "popen\0",
-    "posix_spawn\0",
-    "posix_spawnp\0",
-];
-
-#[derive(Clone, Copy, PartialEq)]
-enum Sign {
-    Go,
-    GoDrops,
-    GoStarts,
-    NamesSwitchTool,
-    /// A launcher with a compressed Python program behind it.
-    Bundle,
-}
-
-static SIGNS: LazyLock<Needles<Sign>> = LazyLock::new(|| {
-    Needles::new(&[
-        ("runtime.goexit\0", Sign::Go),
-        ("syscall.Setgroups\0", Sign::GoDrops),
-        ("unix.Setgroups\0", Sign::GoDrops),
-        ("syscall.Setuid\0", Sign::GoDrops),
-        ("syscall.AllThreadsSyscall", Sign::GoDrops),
-        ("syscall.forkExec\0", Sign::GoStarts),
-        ("syscall.Exec\0", Sign::GoStarts),
-        ("setpriv\0", Sign::NamesSwitchTool),
-        ("setpriv -", Sign::NamesSwitchTool),
-        ("runuser", Sign::NamesSwitchTool),
-        ("--userspec", Sign::NamesSwitchTool),
-        ("/bin/su\0", Sign::NamesSwitchTool),
-        ("_MEIPASS", Sign::Bundle),
-    ])
-});
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Abilities {
-    pub effect: Effect,
-    pub starts_programs: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Native {
-    /// `None` where the file does not show them, as a static C program does not.
-    pub abilities: Option<Abilities>,
-    /// The libraries that a program links.
-    pub needs: Vec<Box<str>>,
-    /// The name by which programs link this library.
-    pub library: Option<Box<str>>,
-    /// The arguments of `configure`, where the program records them. They hold nginx's default user and file.
-    pub built_with: Option<Box<str>>,
-}
-
-impl Abilities {
-    pub fn add(&mut self, more: Self) {
-        self.effect = self.effect.max(more.effect);
-        self.starts_programs |= more.starts_programs;
-    }
-}
-
-impl Native {
-    pub(super) fn weight(&self) -> usize {
-        let texts = self.needs.iter().chain(&self.library).chain(&self.built_with);
-        size_of::<Self>() + texts.map(|text| size_of::<Box<str>>() + text.len()).sum::<usize>()
-    }
-}
 
 /// A part of the file, which is copied as it goes by.
 struct Window {
@@ -122,6 +44,8 @@ pub(super) struct ElfReader {
     position: u64,
     segments: Vec<Window>,
     dynamic: Option<Window>,
+    /// The end of a first segment that is too large to copy, and the search of all of it for imports.
+    large_segment: Option<(u64, Search<Sign>)>,
     has_loader: bool,
     /// A library is not searched: its imports say all that is asked of it.
     signs: Option<Search<Sign>>,
@@ -149,15 +73,21 @@ impl ElfReader {
             Some(_) if records_build => windows(PT_LOAD, MOST_OF_SEGMENT / 2).take(4).collect(),
             Some(_) => loaded.next().into_iter().chain(loaded.next_back()).collect(),
         };
+        let first_end = windows(PT_LOAD, u64::MAX).next().map_or(0, |first| first.offset.saturating_add(first.size));
+        let is_large = dynamic.is_some() && first_end > MOST_OF_SEGMENT;
+        let large_segment = is_large.then(|| (first_end, IMPORTS.search()));
         let has_loader = windows(PT_INTERP, 0).next().is_some();
         let is_library = name.ends_with(".so") || name.contains(".so.");
-        let signs = if is_library { None } else { Some(SIGNS.search()) };
-        Some(Self { position: 0, segments, dynamic, has_loader, signs, records_build })
+        let signs = if is_library { None } else { Some(ANYWHERE.search()) };
+        Some(Self { position: 0, segments, dynamic, large_segment, has_loader, signs, records_build })
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
         for window in self.segments.iter_mut().chain(&mut self.dynamic) {
             window.feed(self.position, bytes);
+        }
+        if let Some((end, search)) = &mut self.large_segment {
+            search.feed(&bytes[..end.saturating_sub(self.position).min(bytes.len() as u64) as usize]);
         }
         if let Some(signs) = &mut self.signs {
             signs.feed(bytes);
@@ -172,15 +102,15 @@ impl ElfReader {
         let mut native = Native { built_with: self.built_with(), ..Native::default() };
         if signs.saw(Sign::Go) {
             // Every cgo build imports setgroups, so the function table is the better witness.
-            let effect = if signs.saw(Sign::GoDrops) { Effect::DropsGroups } else { Effect::None };
-            native.abilities = Some(Abilities { effect, starts_programs: signs.saw(Sign::GoStarts) });
+
+            native.abilities = Some(Abilities::shown_by(signs));
         } else if self.has_loader && !signs.saw(Sign::Bundle) {
             native.needs = self.names(DT_NEEDED).take(MOST_LIBRARIES).collect();
             native.abilities = self.imports();
         }
         if let Some(abilities) = &mut native.abilities
             && abilities.starts_programs
-            && signs.saw(Sign::NamesSwitchTool)
+            && (signs.saw(Sign::NamesSwitchTool) || signs.saw(Sign::MayNameSu) && self.position <= SMALL_PROGRAM)
         {
             abilities.effect = Effect::DropsGroups;
         }
@@ -204,16 +134,15 @@ impl ElfReader {
     }
 
     fn imports(&self) -> Option<Abilities> {
-        let strings = self.strings()?;
-        let has = |names: &[&str]| names.iter().any(|name| memmem::find(strings, name.as_bytes()).is_some());
-        let effect = if has(DROP_GROUPS) {
-            Effect::DropsGroups
-        } else if has(CHANGE_USER) {
-            Effect::ChangesUser
-        } else {
-            Effect::None
-        };
-        Some(Abilities { effect, starts_programs: has(START_PROGRAMS) })
+        if let Some(strings) = self.strings() {
+            let mut search = IMPORTS.search();
+            search.feed(strings);
+            return Some(Abilities::shown_by(&search));
+        }
+        let ((end, search), first) = (self.large_segment.as_ref()?, self.segments.first()?);
+        let (address, size) = (self.values(DT_STRTAB).next()?, self.values(DT_STRSZ).next()?);
+        let strings_end = address.checked_sub(first.address)?.checked_add(size)?.checked_add(first.offset)?;
+        (strings_end <= *end).then(|| Abilities::shown_by(search))
     }
 
     fn built_with(&self) -> Option<Box<str>> {

@@ -8,7 +8,7 @@ use super::{Content, Effect, Language, file_name};
 const HEAD: usize = 2048;
 /// The kernel reads no more of a first line.
 const LONGEST_SHEBANG: usize = 256;
-const LARGEST_TEXT: u64 = 256 << 10;
+const LARGEST_TEXT: u64 = 128 << 10;
 /// For a file that only may be a script or a configuration file.
 const LARGEST_GUESS: u64 = 8 << 10;
 

@@ -52,7 +52,7 @@ impl<'a> Files<'a> {
         let (mut links, mut taken) = (0, 0);
         while let Some(step) = steps.pop() {
             taken += 1;
-            if links > MOST_LINKS || taken > MOST_STEPS {
+            if links > MOST_LINKS || taken + steps.len() > MOST_STEPS {
                 return (path.into(), Found::Loop);
             }
             match step {

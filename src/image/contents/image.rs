@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::layer::{Id, ROOT, Record};
 use super::{Abilities, Content, Kind, Layer, Mention, Owner};
 
-/// No search lists more files than this, as each costs a lookup through every layer.
+/// A lookup goes through every layer. After this many, a search takes the rest of what it finds as visible.
+const MOST_LOOKUPS: usize = 4096;
 const MOST_FOUND: usize = 256;
 
 /// The part of an image's configuration that decides how it starts.
@@ -87,9 +88,13 @@ impl Image {
             let passing = (0..).zip(&layer.records).filter(move |(_, record)| test(layer, record));
             passing.map(move |(id, _)| (&**layer, id))
         });
-        candidates.filter_map(|(layer, id)| {
+        candidates.enumerate().filter_map(|(count, (layer, id))| {
             let steps = layer.steps(id);
-            let entry = steps.iter().try_fold(self.root(), |folder, name| folder.child(name))?;
+            let entry = if count < MOST_LOOKUPS {
+                steps.iter().try_fold(self.root(), |folder, name| folder.child(name))?
+            } else {
+                Entry::stack([(layer, id)].into_iter())?
+            };
             let &(top_layer, top_id) = entry.records.first()?;
             (std::ptr::eq(top_layer, layer) && top_id == id).then(|| (format!("/{}", steps.join("/")), entry))
         })

@@ -7,19 +7,20 @@ mod file;
 mod files;
 mod image;
 mod layer;
+mod native;
 mod needles;
 mod source;
 
 pub use accounts::{Accounts, User};
 pub use builder::{FileBuilder, LayerBuilder, Node, TooLarge};
-pub use elf::{Abilities, Native};
 pub use files::{Files, Found};
 pub use image::{Config, Entry, Image};
 pub use layer::{Content, Kind, Layer, Mention, Owner};
+pub use native::{Abilities, Native};
 pub use source::{Effect, Language};
 
 /// Changes whenever a [`Layer`] keeps something else, so that a cache does not serve an older kind of summary.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The last component of a path.
 pub fn file_name(path: &str) -> &str {

@@ -34,6 +34,8 @@ enum Sign {
     /// Node drops the groups of a child for which it is given a user, so these two count together.
     StartsChildren,
     ChildsUser,
+    /// Python does the same, but leaves the child its groups.
+    ChildsUserOnly,
 }
 
 /// The calls, and the switch tools that every base system has, as a program would write them.
@@ -42,7 +44,7 @@ macro_rules! needles {
         LazyLock::new(|| Needles::new(&[
             ("setgroups", Sign::Drops), ("initgroups", Sign::Drops), ("setpriv", Sign::Drops), ("runuser", Sign::Drops),
             ("--userspec", Sign::Drops), ("[\"su\",", Sign::Drops), ("['su',", Sign::Drops), ("(\"su\",", Sign::Drops),
-            ("('su',", Sign::Drops), ("\"su -", Sign::Drops), ("'su -", Sign::Drops), ("\"su ", Sign::Drops),
+            ("('su',", Sign::Drops),  ("'su ", Sign::Drops), ("\"su ", Sign::Drops),
             ("/bin/su\"", Sign::Drops), ("/bin/su'", Sign::Drops), ("/bin/su ", Sign::Drops),
             ("setuid", Sign::ChangesUser), ("seteuid", Sign::ChangesUser), ("setreuid", Sign::ChangesUser),
             ("setresuid", Sign::ChangesUser), $($more),*
@@ -50,7 +52,8 @@ macro_rules! needles {
     };
 }
 
-static PYTHON: LazyLock<Needles<Sign>> = needles![("extra_groups", Sign::Drops)];
+static PYTHON: LazyLock<Needles<Sign>> =
+    needles![("extra_groups", Sign::Drops), ("subprocess", Sign::StartsChildren), ("user=", Sign::ChildsUserOnly)];
 static PHP: LazyLock<Needles<Sign>> = needles![];
 static JAVASCRIPT: LazyLock<Needles<Sign>> =
     needles![("child_process", Sign::StartsChildren), ("uid:", Sign::ChildsUser), ("gid:", Sign::ChildsUser)];
@@ -136,7 +139,7 @@ impl Scan {
         let saw = |sign| self.0.saw(sign);
         if saw(Sign::Drops) || saw(Sign::StartsChildren) && saw(Sign::ChildsUser) {
             Effect::DropsGroups
-        } else if saw(Sign::ChangesUser) {
+        } else if saw(Sign::ChangesUser) || saw(Sign::StartsChildren) && saw(Sign::ChildsUserOnly) {
             Effect::ChangesUser
         } else {
             Effect::None

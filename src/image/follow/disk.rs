@@ -25,6 +25,8 @@ pub enum Change {
 pub enum Drift {
     #[default]
     None,
+    /// Files may have come.
+    Additions,
     /// Files may have come or gone.
     Listing,
     /// A program has run that may have rewritten a configuration file.
@@ -161,7 +163,8 @@ impl<'a> Disk<'a> {
             return Some(false);
         }
         let (real, found) = self.resolve(&absolute(name, process)?);
-        if self.drift > Drift::None || self.change_of(&real).is_some() {
+        let most_drift = if matches!(found, Found::Missing) { Drift::None } else { Drift::Additions };
+        if self.drift > most_drift || self.change_of(&real).is_some() {
             return None;
         }
         match (found, operator) {

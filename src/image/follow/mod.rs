@@ -4,6 +4,7 @@
 //! makes the answer unknown.
 
 mod disk;
+mod doubt;
 mod launch;
 mod listing;
 mod pattern;
@@ -14,7 +15,8 @@ mod start;
 mod walk;
 
 use self::disk::{Disk, Drift};
-use self::walk::{Doubt, Ending, Place, Walk};
+use self::doubt::Doubt;
+use self::walk::{Ending, Place, Walk};
 use super::contents::{Accounts, Files, Image};
 use crate::engine::facts::image::Becomes;
 use crate::engine::{Launch, Sight};
@@ -87,6 +89,7 @@ fn becomes(walk: &Walk<'_>, launch: &Launch<'_>) -> Result<Becomes, Doubt> {
     }
     match walk.endings.first() {
         Some(first) => ends(first, walk),
+        None if walk.may_use_tool && walk.has_unread_switching_script() => Err(Doubt::HasScript),
         None if walk.may_change_user => Ok(Becomes::Ends {
             user: None,
             group: walk.first.gid.ok_or(Doubt::UnknownStart)?.into(),

@@ -1,7 +1,7 @@
 //! Shell patterns, as in `case`, `${name#pattern}` and file names.
 
 /// Matching takes the product of the two lengths, so a longer job has an unknown result.
-const MOST_WORK: usize = 1 << 16;
+const MOST_WORK: usize = 1 << 15;
 
 #[derive(Debug, PartialEq)]
 enum Token {

@@ -1,76 +1,22 @@
 //! What following a command has found so far, and what it may still spend.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use super::disk::{self, Change, Disk, Drift};
+use super::doubt::Doubt;
 use super::process::{Arg, Process, Who};
 use crate::engine::path;
 use crate::image::contents::{Abilities, Accounts, Effect, Language};
 
-/// The longest real start scripts take a tenth of this.
 const MOST_STEPS: usize = 200_000;
+/// Steps end a long walk first, unless the image was made to have every step slow.
+const MOST_TIME: Duration = Duration::from_secs(3);
 /// Of statements, functions and programs within each other. It bounds the stack.
 const MOST_DEPTH: usize = 120;
 const MOST_TRACED: usize = 100;
 const MOST_COMMANDS: usize = 32;
 const MOST_WORDS: usize = 128;
-
-/// Why the answer is unknown. The words go to whoever makes a Pod, so they name no file of the image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Doubt {
-    #[error("as it runs a command that is not known until it starts")]
-    UnknownCommand,
-    #[error("as it runs a command that its image does not have")]
-    MissingCommand,
-    #[error("as it runs code from a mount")]
-    MountedCode,
-    #[error("as it runs code from its standard input")]
-    CodeFromInput,
-    #[error("as it runs a file that is neither a script nor a program that could be read")]
-    UnreadFile,
-    #[error("as its start script has syntax that is not understood")]
-    Syntax,
-    #[error("as its start is too long or too deeply nested to follow")]
-    TooLong,
-    #[error("as it changes its users or groups when it starts")]
-    EditsAccounts,
-    #[error("as it gives {0} a user or group that its image does not show")]
-    UnknownUser(&'static str),
-    #[error("as it gives {0} options that are not understood")]
-    UnknownOption(&'static str),
-    #[error("as the configuration that names the user of {0} is mounted, or may be written at start")]
-    ForeignConfiguration(&'static str),
-    #[error("as the configuration of {0} does not name one user and group")]
-    UnclearConfiguration(&'static str),
-    #[error("as it runs a supervisor, whose services may switch")]
-    Supervisor,
-    #[error("as it runs a program that can drop its groups")]
-    ProgramDrops,
-    #[error("as it runs a static or packed program, which does not show whether it can")]
-    OpaqueProgram,
-    #[error("as its image has {0} code that can drop its groups")]
-    SourceDrops(Language),
-    #[error("as it hands a script or a switch tool to another program")]
-    HandsOver,
-    #[error("as it copies a mounted file before it switches, and the copy stays root's")]
-    CopiesMount,
-    #[error("as it can start other programs, and its image has {0}")]
-    HasTool(&'static str),
-    #[error("as its image has {0}, which the Pod lets it use")]
-    MayEscalate(&'static str),
-    #[error("as its processes end in different groups")]
-    SeveralGroups,
-    #[error("as its image does not show which user it starts as")]
-    UnknownStart,
-}
-
-impl Doubt {
-    /// Whether code runs that the walk did not see.
-    fn loses_track(self) -> bool {
-        use Doubt::*;
-        matches!(self, UnknownCommand | MissingCommand | MountedCode | CodeFromInput | Syntax | TooLong)
-    }
-}
 
 /// A switch from root to another user.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,12 +60,14 @@ pub struct Walk<'a> {
     pub copies: Vec<Arg>,
     pub runs_unseen_code: bool,
     pub commands: Vec<Vec<Option<String>>>,
+    pub scripts: BTreeSet<String>,
     pub trace: Vec<String>,
     pub first: Who,
     /// What follows a switch is read only to learn its programs, so it cannot spend root's steps.
     root_steps: usize,
     other_steps: usize,
     depth: usize,
+    started: Instant,
 }
 
 impl<'a> Walk<'a> {
@@ -139,11 +87,13 @@ impl<'a> Walk<'a> {
             copies: Vec::new(),
             runs_unseen_code: false,
             commands: Vec::new(),
+            scripts: BTreeSet::new(),
             trace: Vec::new(),
             first,
             root_steps: MOST_STEPS,
             other_steps: MOST_STEPS,
             depth: 0,
+            started: Instant::now(),
         }
     }
 
@@ -161,7 +111,7 @@ impl<'a> Walk<'a> {
     pub fn spend(&mut self, steps: usize, process: &Process) -> bool {
         let left = if process.who.uid == 0 { &mut self.root_steps } else { &mut self.other_steps };
         *left = left.saturating_sub(steps + self.disk.take_work());
-        let has_steps = *left > 0;
+        let has_steps = *left > 0 && self.started.elapsed() < MOST_TIME;
         if !has_steps {
             self.doubt(Doubt::TooLong, process);
         }
@@ -233,7 +183,7 @@ impl<'a> Walk<'a> {
             (None, _) => (None, change),
         };
         let Some(path) = name.and_then(|name| disk::absolute(name, process)) else {
-            return self.disk.let_drift(Drift::Listing);
+            return self.disk.let_drift(if change == Change::Replaced { Drift::Listing } else { Drift::Additions });
         };
         let real = self.disk.change(&path, change);
         let covers = |file| path::within(&self.disk.resolve(file).0, &real).is_some();

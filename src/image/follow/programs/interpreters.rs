@@ -4,8 +4,9 @@ use super::native::names_switch_tool;
 use super::options::{Options, Order};
 use crate::image::contents::{Content, Effect, Found, Kind, Language};
 use crate::image::follow::disk::Located;
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Process};
-use crate::image::follow::walk::{Doubt, Walk};
+use crate::image::follow::walk::Walk;
 
 struct Usage {
     /// The flags whose value is code.

@@ -14,9 +14,10 @@ use self::switch_tools::Tool;
 pub use self::switch_tools::{added_tool, escalating_tool};
 use self::wrappers::Wrapper;
 use super::disk::Located;
+use super::doubt::Doubt;
 use super::process::{Arg, Exit, Process};
 use super::shell::{self, Dialect};
-use super::walk::{Doubt, Place, Walk};
+use super::walk::{Place, Walk};
 use crate::engine::programs::{self as table, Identity, Switch};
 use crate::image::contents::{Content, Entry, Language, file_name, without_version};
 
@@ -145,18 +146,6 @@ impl<'a> Walk<'a> {
         command.push(if called.contains('/') { args[0].clone() } else { self.disk.path_of(called, process).into() });
         command.extend_from_slice(&args[1..]);
         Ok(self.run(&command, process))
-    }
-}
-
-impl Doubt {
-    /// For code that is not a file of the image.
-    pub fn of(located: &Located<'_>) -> Self {
-        match located {
-            Located::File(..) => Self::UnreadFile,
-            Located::Missing => Self::MissingCommand,
-            Located::Mounted => Self::MountedCode,
-            Located::Unknown => Self::UnknownCommand,
-        }
     }
 }
 

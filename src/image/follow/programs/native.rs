@@ -5,12 +5,16 @@ use super::switch_tools::Tool;
 use super::{Role, is_supervisor, utilities};
 use crate::image::contents::{Abilities, Content, Effect, Entry, Native, file_name};
 use crate::image::follow::disk::{Drift, Located};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Process};
-use crate::image::follow::walk::{Doubt, Place, Walk};
+use crate::image::follow::walk::{Place, Walk};
 
 /// They offer the calls that drop groups, and most programs that link them never ask for those.
 const SYSTEM_LIBRARIES: &str = "libc ld-linux-x86-64 ld-linux-aarch64 ld-musl-x86_64 ld-musl-aarch64 libpthread
     libsystemd libpam libcap libcap-ng libselinux libaudit libuv libmount libblkid";
+
+/// Where a distribution keeps its own scripts.
+const PACKAGED: &[&str] = &["/bin/", "/sbin/", "/lib/", "/etc/", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/"];
 
 impl Walk<'_> {
     pub(super) fn native(&mut self, entry: &Entry<'_>, args: &[Arg], process: &Process) -> Result<(), Doubt> {
@@ -59,6 +63,26 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the image has a script of its own that calls a switch tool of the base system, and that the walk did
+    /// not reach. Its entrypoint does not count, as no program starts that.
+    pub fn has_unread_switching_script(&self) -> bool {
+        let image = self.disk.files.image;
+        let is_entrypoint = |path: &str| {
+            image.config.entrypoint.iter().chain(&image.config.cmd).any(|word| file_name(word) == file_name(path))
+        };
+        let mut scripts = image.search(|_, content| match content {
+            Some(Content::Text(text)) if text.starts_with("#!") => {
+                let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(words);
+                code.any(|word| matches!(file_name(word), "su" | "runuser" | "setpriv" | "chroot"))
+            }
+            _ => false,
+        });
+        scripts.any(|(path, _)| {
+            let is_packaged = PACKAGED.iter().any(|folder| path.starts_with(folder)) || path.contains("/node_modules/");
+            !is_packaged && !is_entrypoint(&path) && !self.scripts.contains(&path)
+        })
     }
 
     /// Whether a word, if it were run as a command, could lead to another user.

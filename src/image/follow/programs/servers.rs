@@ -6,8 +6,9 @@ use super::options::{Options, Order};
 use crate::engine::programs::Switch;
 use crate::image::contents::{Content, Entry, Found, Kind};
 use crate::image::follow::disk::{self, Change, Drift};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Process};
-use crate::image::follow::walk::{Doubt, Ending, Walk};
+use crate::image::follow::walk::{Ending, Walk};
 
 const MOST_FILES: usize = 256;
 

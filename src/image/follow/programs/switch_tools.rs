@@ -3,8 +3,9 @@
 use super::options::{Options, Order};
 use super::wrappers::take_variables;
 use crate::image::contents::{Accounts, Entry, Image, Kind};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Exit, Process, Who};
-use crate::image::follow::walk::{Doubt, Ending, Walk};
+use crate::image::follow::walk::{Ending, Walk};
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]

@@ -6,8 +6,9 @@ use super::wrappers::fill_in;
 use crate::engine::path;
 use crate::image::contents::{Kind, file_name};
 use crate::image::follow::disk::{self, Change, Drift, Located};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Exit, Process};
-use crate::image::follow::walk::{Doubt, Walk};
+use crate::image::follow::walk::Walk;
 
 /// They are known by name, because in BusyBox they are all one program, which can do anything.
 const READERS: &str = "[ test true false echo printf cat head tail ls stat id whoami groups getent hostname uname arch
@@ -52,7 +53,8 @@ impl Walk<'_> {
                 self.write(options.value("-C -d --directory").unwrap_or(&".".into()), Change::Replaced, process);
             }
             "tar" if args.iter().any(|arg| self.is_mounted(arg, process)) => self.copies.push(Arg::Many),
-            "tar" | "gzip" | "gunzip" => self.let_drift(Drift::Listing, process),
+            "tar" => self.let_drift(Drift::Additions, process),
+            "gzip" | "gunzip" => self.let_drift(Drift::Listing, process),
             "find" => return Ok(self.find(args, process)),
             "nc" if options("").has("-e -c --exec --sh-exec") => return Err(Doubt::HandsOver),
             "awk" | "gawk" | "mawk" if args.iter().any(|arg| names_switch_tool(arg.beginning())) => {

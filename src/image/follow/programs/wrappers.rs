@@ -1,8 +1,9 @@
 //! Inits and other programs that run the rest of their command line as the same user.
 
 use super::options::{Options, Order, is_listed};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Exit, Process, Variables};
-use crate::image::follow::walk::{Doubt, Walk};
+use crate::image::follow::walk::Walk;
 use crate::image::follow::{disk, launch};
 
 pub struct Wrapper {
@@ -23,11 +24,13 @@ enum Runs {
 const WRAPPERS: &[Wrapper] = &[
     Wrapper { names: "tini tini-static tini-amd64 tini-arm64 docker-init", valued: "-p -e", runs: Runs::After(0) },
     Wrapper { names: "dumb-init", valued: "-r --rewrite", runs: Runs::After(0) },
-    Wrapper { names: "catatonit nohup setsid busybox", valued: "", runs: Runs::After(0) },
+    Wrapper { names: "catatonit nohup setsid prlimit busybox", valued: "", runs: Runs::After(0) },
     Wrapper { names: "nice", valued: "-n --adjustment", runs: Runs::After(0) },
     Wrapper { names: "ionice", valued: "-c -n --class --classdata", runs: Runs::After(0) },
     Wrapper { names: "stdbuf", valued: "-i -o -e", runs: Runs::After(0) },
     Wrapper { names: "timeout", valued: "-s -k --signal --kill-after", runs: Runs::After(1) },
+    Wrapper { names: "flock", valued: "-w -E --wait --timeout", runs: Runs::After(1) },
+    Wrapper { names: "taskset chrt", valued: "", runs: Runs::After(1) },
     Wrapper { names: "env", valued: "-u -C -S --unset --chdir --split-string", runs: Runs::WithVariables },
     Wrapper { names: "xargs", valued: "-a -d -E -I -L -n -P -s", runs: Runs::WithInput },
     Wrapper { names: "run-parts", valued: "-a -u --arg --umask --regex", runs: Runs::Folder },

@@ -4,9 +4,9 @@ use super::Shell;
 use super::state::{Flow, State};
 use crate::engine::path;
 use crate::image::follow::disk;
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Exit};
 use crate::image::follow::programs::options::{Options, Order, is_listed};
-use crate::image::follow::walk::Doubt;
 
 /// They change nothing that the walk knows.
 const HARMLESS: &str = "wait umask ulimit kill jobs disown times unalias";
@@ -59,9 +59,9 @@ impl Shell<'_, '_> {
             "cd" | "pushd" | "popd" => {
                 let target =
                     options("").operands.first().and_then(|folder| disk::absolute(folder.known()?, &state.process));
+                let is_there = target.as_ref().and_then(|folder| self.walk.disk.test("-d", folder, &state.process));
                 state.process.folder = target.map(|folder| path::absolute(&folder).into());
-                // If it fails, the script stops or its later relative paths fail too.
-                Exit::silent(Some(true))
+                Exit::silent(if is_there == Some(true) { is_there } else { None })
             }
             "read" => self.read_line(&options("-a -d -n -N -p -t -u"), &mut state),
             "mapfile" | "readarray" | "getopts" | "let" => {
@@ -117,6 +117,7 @@ impl Shell<'_, '_> {
                     if flags.contains('a') || named.iter().any(|name| name.is("allexport")) {
                         self.exports_all = flags.starts_with('-');
                     }
+                    self.stops_early |= flags.contains(['e', 'u']) || named.iter().any(|name| name.is("errexit"));
                     args = rest;
                 }
                 _ => {

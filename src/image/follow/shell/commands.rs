@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use super::items::DECLARATIONS;
 use super::state::{Flow, Function, State};
 use super::syntax::{Assignment, Item, Value, literal};
-use super::words::DECLARATIONS;
 use super::{Call, Shell};
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Variable};
 use crate::image::follow::programs::options::is_listed;
-use crate::image::follow::walk::Doubt;
 
 /// What `export` and its like do to each name.
 #[derive(Clone, Copy)]

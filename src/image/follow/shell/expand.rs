@@ -5,9 +5,9 @@ use super::state::State;
 use super::syntax::{Part, PartKind, Word};
 use super::words::is_name_letter;
 use crate::image::follow::disk;
+use crate::image::follow::doubt::Doubt;
 use crate::image::follow::pattern::{self, Pattern};
 use crate::image::follow::process::Arg;
-use crate::image::follow::walk::Doubt;
 
 /// The bytes of a value that cost one step. It bounds memory as well as time.
 const BYTES_PER_STEP: usize = 32;

@@ -4,6 +4,8 @@ mod builtins;
 mod commands;
 mod conditions;
 mod expand;
+mod items;
+mod loops;
 mod parameters;
 mod parse;
 mod redirects;
@@ -14,12 +16,10 @@ mod words;
 
 use self::state::{Flow, State, exit_of, merge_where};
 use super::disk::Located;
+use super::doubt::Doubt;
 use super::process::{Arg, Exit, Process};
 use super::programs::options::{Options, Order};
-use super::walk::{Doubt, Place, Walk};
-
-/// The bytes of a script that cost one step to parse.
-const BYTES_PER_STEP: usize = 8;
+use super::walk::{Place, Walk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -55,6 +55,8 @@ struct Shell<'w, 'a> {
     traps: Vec<Arg>,
     /// `set -a`
     exports_all: bool,
+    /// `set -e` or `set -u`, at any time so far.
+    stops_early: bool,
     /// `shopt -s nullglob`
     drops_unmatched: bool,
 }
@@ -66,7 +68,16 @@ pub fn run(walk: &mut Walk<'_>, dialect: Dialect, args: &[Arg], process: &Proces
         return Ok(Exit::default());
     }
     let (traps, calls, exports_all) = (Vec::new(), Vec::new(), options.has("-a"));
-    let mut shell = Shell { walk, dialect, name: "sh".into(), calls, traps, exports_all, drops_unmatched: false };
+    let mut shell = Shell {
+        walk,
+        dialect,
+        name: "sh".into(),
+        calls,
+        traps,
+        exports_all,
+        stops_early: options.has("-e -u"),
+        drops_unmatched: false,
+    };
     let outer_place = shell.walk.place;
     let (text, args) = match &options.operands[..] {
         [code, rest @ ..] if options.has("-c") => {
@@ -97,10 +108,19 @@ pub fn run(walk: &mut Walk<'_>, dialect: Dialect, args: &[Arg], process: &Proces
     let states = shell.run_text(text, states);
     shell.run_traps(&states);
     shell.walk.place = outer_place;
-    Ok(exit_of(&states))
+    Ok(shell.exit(&states))
 }
 
 impl<'a> Shell<'_, 'a> {
+    /// The walk goes on after a command that may have failed, so a shell that stops at one may not get this far.
+    fn exit(&self, states: &[State]) -> Exit {
+        let mut exit = exit_of(states);
+        if self.stops_early && exit.succeeded == Some(true) {
+            exit.succeeded = None;
+        }
+        exit
+    }
+
     /// The script whose code is running.
     fn file(&self) -> Arg {
         self.calls.last().map_or_else(|| self.name.clone(), |call| call.file.clone())
@@ -115,6 +135,7 @@ impl<'a> Shell<'_, 'a> {
         match &located {
             Located::File(path, entry) if let Some(text) = entry.text() => {
                 self.walk.note(|| format!("the shell reads {path}"));
+                self.walk.scripts.insert(path.clone());
                 Ok(text)
             }
             Located::Missing if file.beginning().contains('*') => Ok(""),
@@ -139,10 +160,8 @@ impl<'a> Shell<'_, 'a> {
 
     fn run_text(&mut self, text: &str, states: Vec<State>) -> Vec<State> {
         let Some(first) = states.first() else { return states };
-        if !self.walk.spend(16 + text.len() / BYTES_PER_STEP, &first.process) {
-            return Vec::new();
-        }
-        self.run(&parse::parse(text, 0), states)
+        let (script, size) = parse::parse(text, 0);
+        if self.walk.spend(size, &first.process) { self.run(&script, states) } else { Vec::new() }
     }
 
     fn eval(&mut self, args: &[Arg], state: State) -> Vec<State> {

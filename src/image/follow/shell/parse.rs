@@ -10,7 +10,9 @@ use super::words::Words;
 
 /// Of statements and words within each other. It bounds the stack, here and when the tree is dropped.
 pub const MOST_DEPTH: usize = 80;
-const LONGEST_SCRIPT: usize = 256 << 10;
+const LONGEST_SCRIPT: usize = 128 << 10;
+/// It bounds the memory that the statements take.
+const MOST_NODES: usize = 60_000;
 /// tree-sitter reports after every hundred operations, of which an honest script needs about one for each byte.
 const BYTES_PER_REPORT: usize = 16;
 
@@ -20,8 +22,11 @@ pub struct Script<'t> {
     pub substitutions: HashMap<usize, Node<'t>>,
 }
 
-pub fn parse(text: &str, depth: usize) -> Statement {
-    let Some(tree) = tree(text) else { return Statement::Unreadable };
+/// The statement, and its size in the walk's steps.
+pub fn parse(text: &str, depth: usize) -> (Statement, usize) {
+    let Some(tree) = tree(text).filter(|tree| tree.root_node().descendant_count() <= MOST_NODES) else {
+        return (Statement::Unreadable, text.len());
+    };
     let mut substitutions = HashMap::new();
     let mut cursor = tree.walk();
     'nodes: loop {
@@ -39,7 +44,8 @@ pub fn parse(text: &str, depth: usize) -> Statement {
             }
         }
     }
-    Script { text, substitutions }.statement(tree.root_node(), depth)
+    let size = tree.root_node().descendant_count() + text.len() / 16;
+    (Script { text, substitutions }.statement(tree.root_node(), depth), size)
 }
 
 fn tree(text: &str) -> Option<Tree> {

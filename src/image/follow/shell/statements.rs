@@ -5,14 +5,11 @@ use std::rc::Rc;
 use super::Shell;
 use super::conditions::or;
 use super::expand::Piece;
-use super::state::{Flow, Function, State, exit_of, merge_where, thin};
+use super::state::{Flow, Function, State, thin};
 use super::syntax::{Arm, Redirect, Statement, Word, literal};
 use crate::image::follow::disk::Change;
-use crate::image::follow::process::{Arg, Exit};
-use crate::image::follow::walk::Doubt;
-
-/// A loop that is still certain to go on after this many rounds is summarised like one that is not.
-const MOST_ROUNDS: usize = 64;
+use crate::image::follow::doubt::Doubt;
+use crate::image::follow::process::Exit;
 
 /// The paths after a test.
 #[derive(Default)]
@@ -101,7 +98,8 @@ impl Shell<'_, '_> {
     }
 
     pub(super) fn subshell(&mut self, body: &Statement, state: State) -> Exit {
-        exit_of(&self.run(body, vec![state]))
+        let states = self.run(body, vec![state]);
+        self.exit(&states)
     }
 
     fn branch(&mut self, condition: &Statement, states: Vec<State>) -> Branches {
@@ -118,58 +116,6 @@ impl Shell<'_, '_> {
             }
         }
         branches
-    }
-
-    /// Repeats a round until it shows nothing new. `round` gives the states after the body, and those that ended the loop.
-    fn repeat(
-        &mut self,
-        mut states: Vec<State>,
-        round: impl Fn(&mut Self, Vec<State>) -> (Vec<State>, Vec<State>),
-    ) -> Vec<State> {
-        let mut ended = Vec::new();
-        for count in 0.. {
-            let (before, version) = (states.clone(), self.walk.disk.version());
-            let (after_body, stopped) = round(self, states);
-            ended.extend(stopped);
-            states = end_round(after_body, &mut ended);
-            ended = thin(ended);
-            if states.is_empty() {
-                break;
-            }
-            // Once the loop may have ended, later rounds only add to what the earlier ones could be.
-            if count >= MOST_ROUNDS || count > 0 && ended.iter().any(|state| state.flow == Flow::Next) {
-                states = merge_where([before.clone(), states].concat(), |_, _| true);
-            }
-            if states == before && version == self.walk.disk.version() {
-                // A loop that seems endless may wait for another process, so what follows it is walked too.
-                ended.extend(states);
-                break;
-            }
-        }
-        ended.into_iter().map(|state| if state.flow == Flow::Next { state.with_result(None) } else { state }).collect()
-    }
-
-    fn for_each(&mut self, name: &str, words: &[Word], body: &Statement, mut state: State) -> Vec<State> {
-        let values = self.fields(words, &mut state);
-        let round = |shell: &mut Self, value: Arg, mut states: Vec<State>| {
-            states.iter_mut().for_each(|state| shell.assign(name, vec![value.clone()], state));
-            shell.run(body, states)
-        };
-        let (mut states, mut ended) = (vec![state.with_result(Some(true))], Vec::new());
-        for value in values {
-            if value == Arg::Many {
-                let after = self.repeat(states, |shell, states| (round(shell, Arg::unknown(), states.clone()), states));
-                let (going_on, gone): (Vec<_>, Vec<_>) = after.into_iter().partition(|state| state.flow == Flow::Next);
-                ended.extend(gone);
-                // One of them may have come by `break`, and skip the rest.
-                ended.extend(going_on.iter().cloned());
-                states = going_on;
-            } else {
-                states = end_round(round(self, value, states), &mut ended);
-            }
-            ended = thin(ended);
-        }
-        [states, ended].concat()
     }
 
     fn case(&mut self, word: &Word, arms: &[Arm], mut state: State) -> Vec<State> {
@@ -247,20 +193,4 @@ impl Shell<'_, '_> {
         }
         states
     }
-}
-
-/// Returns the states that go round again, and adds the others to `ended`.
-fn end_round(states: Vec<State>, ended: &mut Vec<State>) -> Vec<State> {
-    let mut again = Vec::new();
-    for mut state in states {
-        let goes_on = matches!(state.flow, Flow::Next | Flow::Continue(0 | 1));
-        state.flow = match state.flow {
-            Flow::Break(0 | 1) | Flow::Continue(0 | 1) => Flow::Next,
-            Flow::Break(loops) => Flow::Break(loops - 1),
-            Flow::Continue(loops) => Flow::Continue(loops - 1),
-            flow => flow,
-        };
-        if goes_on { again.push(state) } else { ended.push(state) }
-    }
-    again
 }

@@ -3,10 +3,7 @@
 use std::ops::Range;
 
 use super::parse::{self, MOST_DEPTH, Script};
-use super::syntax::{Assignment, Item, Part, PartKind, Statement, Value, Word, literal};
-use crate::image::follow::programs::options::is_listed;
-
-pub const DECLARATIONS: &str = "export local declare typeset readonly";
+use super::syntax::{Part, PartKind, Statement, Word};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Quoting {
@@ -18,7 +15,7 @@ pub enum Quoting {
 
 pub struct Words<'s, 't> {
     script: &'s Script<'t>,
-    place: usize,
+    pub place: usize,
     end: usize,
     depth: usize,
 }
@@ -50,64 +47,6 @@ impl<'s, 't> Words<'s, 't> {
         words
     }
 
-    /// The inside of `[[ ]]`, where brackets are words even without spaces, except in a regular expression.
-    pub fn test(mut self) -> Vec<Word> {
-        let mut words: Vec<Word> = Vec::new();
-        while self.skip_blanks() {
-            let is_expression = words.last().is_some_and(|last| literal(last) == Some("=~"));
-            let word = match ["(", ")", "&&", "||"].into_iter().find(|operator| !is_expression && self.take(operator)) {
-                Some(operator) => vec![Part { quoted: false, kind: PartKind::Text(operator.into()) }],
-                None if is_expression => self.word(Quoting::None, &[' ', '\t', '\n']),
-                None => self.word(Quoting::None, &[' ', '\t', '\n', '(', ')']),
-            };
-            words.push(word);
-        }
-        words
-    }
-
-    pub fn items(mut self) -> Vec<Item> {
-        let (mut items, mut has_name, mut declares) = (Vec::new(), false, false);
-        while self.skip_blanks() {
-            if (declares || !has_name)
-                && let Some(assignment) = self.assignment()
-            {
-                items.push(Item::Assignment(assignment));
-                continue;
-            }
-            let word = self.word(Quoting::None, &[' ', '\t', '\n']);
-            declares |= !has_name && literal(&word).is_some_and(|name| is_listed(name, DECLARATIONS));
-            has_name = true;
-            items.push(Item::Word(word));
-        }
-        items
-    }
-
-    fn assignment(&mut self) -> Option<Assignment> {
-        let start = self.place;
-        let name = self.take_while(is_name_letter).to_owned();
-        let is_element = self.take("[");
-        if is_element {
-            self.take_while(|letter| letter != ']' && letter != '\n');
-            self.take("]");
-        }
-        let appends = self.take("+");
-        if name.is_empty() || !self.take("=") {
-            self.place = start;
-            return None;
-        }
-        let value = if self.take("(") {
-            let mut words = Vec::new();
-            while self.skip_blanks() && !self.take(")") {
-                words.push(self.word(Quoting::None, &[' ', '\t', '\n', ')']));
-            }
-            Value::Array(words)
-        } else {
-            let word = self.word(Quoting::None, &[' ', '\t', '\n']);
-            if is_element { Value::Element(word) } else { Value::Scalar(word) }
-        };
-        Some(Assignment { name, appends, value })
-    }
-
     pub fn rest(&self) -> &'t str {
         self.script.text.get(self.place..self.end).unwrap_or_default()
     }
@@ -134,7 +73,7 @@ impl<'s, 't> Words<'s, 't> {
     }
 
     /// Whether a word follows.
-    fn skip_blanks(&mut self) -> bool {
+    pub fn skip_blanks(&mut self) -> bool {
         loop {
             self.take_while(|letter| matches!(letter, ' ' | '\t' | '\n'));
             if self.take("#") {
@@ -226,7 +165,11 @@ impl<'s, 't> Words<'s, 't> {
     }
 
     fn substitution(&mut self) -> Option<Box<Statement>> {
-        let node = *self.script.substitutions.get(&self.place)?;
+        let Some(&node) = self.script.substitutions.get(&self.place) else {
+            // The grammar sometimes takes one for part of a pattern. Parsing nested ones again would have no bound.
+            let inner = self.script.text.get(self.brackets()?).filter(|inner| inner.matches('(').count() <= 2)?;
+            return Some(Box::new(parse::parse(inner, self.depth).0));
+        };
         self.place = node.end_byte();
         Some(Box::new(self.script.statement(node, self.depth)))
     }
@@ -237,18 +180,23 @@ impl<'s, 't> Words<'s, 't> {
         if inner.contains("\\$") || inner.ends_with('\\') || !self.take("`") {
             return None;
         }
-        Some(PartKind::Output(Box::new(parse::parse(inner, self.depth))))
+        Some(PartKind::Output(Box::new(parse::parse(inner, self.depth).0)))
     }
 
     fn arithmetic(&mut self) -> Option<PartKind> {
+        Some(PartKind::Arithmetic(Self::new(self.script, self.brackets()?, self.depth).text()))
+    }
+
+    /// Passes a pair of round brackets, and returns what is between them.
+    fn brackets(&mut self) -> Option<Range<usize>> {
         let mut open = 0_usize;
         let length = self.rest().find(|letter| {
             open = (open + usize::from(letter == '(')).saturating_sub(usize::from(letter == ')'));
             open == 0
         })?;
-        let inner = Self::new(self.script, self.place..self.place + length, self.depth).text();
+        let inner = self.place + 1..self.place + length;
         self.place += length + 1;
-        Some(PartKind::Arithmetic(inner))
+        Some(inner)
     }
 }
 
