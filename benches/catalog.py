@@ -33,18 +33,21 @@ class Catalog:
     @property
     def policy(self) -> Json:
         mirrors = {"shop.example": f"{self.registry.address}/shop", "docker.io": f"{self.registry.address}/hub"}
-        return {**reviews.FORCED, "images": {"registries": ["shop.example", "docker.io/envoyproxy"], "mirrors": mirrors}}
+        return {
+            **reviews.FORCED,
+            "images": {"registries": ["shop.example", "docker.io/envoyproxy"], "mirrors": mirrors},
+        }
 
     @property
     def arguments(self) -> list[str]:
         return [f"--registry-ca={self.registry.ca}"]
 
-    def push_app(self, tag: str, *layers: Layer) -> bytes:
+    def push_app(self, name: str, *layers: Layer) -> bytes:
         """Push an image with a layer of its own. Returns the review of an Envoy Pod whose app has that image."""
-        own = image.files({"/app/web": _PROGRAM, **{f"/app/{tag}/page-{number}": tag for number in range(50)}})
-        self.registry.push(f"shop/web:{tag}", Image([*_BASE, *layers, own], user="1000", entrypoint=["/app/web"]))
+        own = image.files({"/app/web": _PROGRAM, **{f"/app/page-{number}": name for number in range(50)}})
+        self.registry.push(f"shop/{name}", Image([*_BASE, *layers, own], user="1000", entrypoint=["/app/web"]))
         review = reviews.example()
-        review["request"]["object"]["spec"]["containers"][0]["image"] = f"shop.example/web:{tag}"
+        review["request"]["object"]["spec"]["containers"][0]["image"] = f"shop.example/{name}"
         return reviews.encode(review)
 
     def warm(self, server: Server) -> None:
@@ -61,7 +64,7 @@ def serve() -> Iterator[Catalog]:
         own = image.files({"/start": _START, "/usr/bin/su-exec": _PROGRAM, "/usr/bin/envoy": _PROGRAM})
         real.push("hub/envoyproxy/envoy:v1.31-latest", Image([*_BASE, own], entrypoint=["/start"], cmd=["envoy"]))
         catalog = Catalog(real)
-        catalog.push_app("1.4")
+        catalog.push_app("web:1.4")
         yield catalog
 
 

@@ -32,8 +32,10 @@ def count(server: webhook.Server, state: str) -> float:
 
 def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabytes: int) -> Result:
     with ThreadPoolExecutor(8) as pool:
-        small = list(pool.map(shop.push_app, (f"build-{number}" for number in range(images))))
-    large = shop.push_app("large", *(catalog.large_layer(str(number), megabytes // LAYERS) for number in range(LAYERS)))
+        small = list(pool.map(shop.push_app, (f"app-{number}:1" for number in range(images))))
+    large = shop.push_app(
+        "large:1", *(catalog.large_layer(str(number), megabytes // LAYERS) for number in range(LAYERS))
+    )
 
     program = *load.ON_SERVER_CORE, binary
     with webhook.serve(cluster, shop.policy, program=program, arguments=shop.arguments) as server:
@@ -43,6 +45,7 @@ def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabyte
         eventually(lambda: count(server, "reading") == 0, "the images to be read")
         known, known_mb = count(server, "known"), usage.memory_mb(server.daemon, "VmRSS")
         assert known >= images, f"only {known} images are known"
+        shop.warm(server)
 
         # The registry stands for another machine, so it must delay neither the server nor wrk.
         registry = str(shop.registry.daemon.process.pid)

@@ -35,7 +35,7 @@ def release(shop: catalog.Catalog, server: webhook.Server, stop: threading.Event
     """Push new images and have each reviewed, for as long as the turn lasts."""
     while not stop.wait(1):
         tag = secrets.token_hex(4)
-        reviews.ask(server, "/mutate/safe", shop.push_app(tag, catalog.large_layer(tag, 2)))
+        reviews.ask(server, "/mutate/safe", shop.push_app(f"web:{tag}", catalog.large_layer(tag, 2)))
 
 
 def main() -> None:
