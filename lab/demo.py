@@ -14,7 +14,7 @@ from lab import ROOT, Json, image, reviews, webhook
 from lab.cluster import Cluster, control_plane
 from lab.image import Image
 from lab.process import eventually
-from lab.registry import on_loopback
+from lab.registry import Registry, on_loopback
 
 _COLOURS = {"+": "32", "-": "31", "#": "1", "$": "36"}
 _START = """\
@@ -70,12 +70,14 @@ def _load(example: str) -> Json:
     return item
 
 
-def _cache_image() -> Image:
-    """This machine's own shell and tools, and a script that switches user as the Redis image's does."""
+def _push_images(registry: Registry) -> None:
+    """The examples' images, made of this machine's own shell and tools."""
     programs = {f"/bin/{name}": Path(shutil.which(name) or f"/bin/{name}") for name in ("sh", "id", "cat", "setpriv")}
     libraries = {path: file for program in programs.values() for path, file in image.libraries(program).items()}
     layers = image.files(programs | libraries), image.accounts({"cache": [999, 1000]}), image.files({"/start": _START})
-    return Image(layers, entrypoint=["/start"], cmd=["cat", "/login/password"])
+    registry.push("cache:7", Image(layers, entrypoint=["/start"], cmd=["cat", "/login/password"]))
+    for name in "mailer:2.0", "web:1.4":
+        registry.push(name, Image(layers, user="1000", cmd=["id"]))
 
 
 def _scenes(cluster: Cluster) -> None:
@@ -106,9 +108,10 @@ def _scenes(cluster: Cluster) -> None:
 def main() -> None:
     _show("# Starting etcd, kube-apiserver, an image registry and volwarden on loopback", "")
     with control_plane() as cluster, on_loopback() as registry:
-        registry.push("cache:7", _cache_image())
-        policy = {"images": {"registries": ["shop.example"], "mirrors": {"shop.example": registry.address}}}
-        with webhook.volwarden(cluster, policy, arguments=[f"--registry-ca={registry.ca}"]) as server:
+        _push_images(registry)
+        # A long wait, so that the first Pod is closed even on a busy machine.
+        images = {"registries": ["shop.example"], "mirrors": {"shop.example": registry.address}, "wait": "20s"}
+        with webhook.volwarden(cluster, {"images": images}, arguments=[f"--registry-ca={registry.ca}"]) as server:
             for level in "ignore", "safe", "strict":
                 cluster.namespace(level, name=level)
             eventually(lambda: reviews.takes_token(server, "strict"), "volwarden to see the namespaces' accounts")

@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import time
 import urllib.request
 from pathlib import Path
 
@@ -34,7 +35,9 @@ class Company:
 
     def set_policy(self, verb, **policy):
         policy = {**cases.POLICY, "images": {"wait": "10s"}, **policy}
+        start = time.monotonic()
         self.release.helm(verb, {**self.values, "policy": policy}, "--create-namespace")
+        self.rollout_seconds = time.monotonic() - start
         eventually(lambda: len(self.release.pods()) == 1, "the old replica to end")
 
     def kubectl(self, *arguments, check=True):
@@ -152,7 +155,9 @@ def test_strict_is_previewed_and_the_sources_are_mended(company):
 
 
 def test_at_strict_an_exception_lets_the_log_shipper_in_and_everything_works(company):
-    company.expiry = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=50)
+    # It must outlast one rollout of volwarden and one of the workloads, on a machine of any speed.
+    company.lifetime = 20 + 5 * company.rollout_seconds
+    company.expiry = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=company.lifetime)
     exception = {
         "namespaces": [company.home],
         "selector": {"app": "logs"},
@@ -178,7 +183,9 @@ def test_the_exception_ends_by_itself_and_the_running_pod_goes_on(company):
     [replica] = company.release.pods()
     template = company.api.get("Deployment", "logs", company.home).check()["spec"]["template"]
     pod = {"apiVersion": "v1", "kind": "Pod", **template, "metadata": {**template["metadata"], "name": "next"}}
-    refusal = eventually(lambda: company.api.create(pod, company.home, dry_run=True).message, "the exception to end")
+    refusal = eventually(
+        lambda: company.api.create(pod, company.home, dry_run=True).message, "its end", company.lifetime
+    )
     assert "host-path" in refusal and datetime.datetime.now(datetime.UTC) >= company.expiry.replace(microsecond=0)
     assert [pod["metadata"]["uid"] for pod in company.release.pods()] == [replica["metadata"]["uid"]]
     assert replica["status"]["containerStatuses"][0]["restartCount"] == 0

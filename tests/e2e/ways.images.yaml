@@ -6,8 +6,7 @@ switches:1:
   layers:
     - /etc/pam.d/runuser: &permit "auth required pam_permit.so\naccount required pam_permit.so\nsession required pam_permit.so\n"
       /etc/pam.d/su: *permit
-      /etc/pam.d/doas: *permit
-      /etc/doas.conf: "permit nopass app as other\n"
+      /usr/bin/doas: null
       /etc/nsswitch.conf: "passwd: files\ngroup: files\n"
       /usr/local/bin/as-app: {link: ../../sbin/gosu}
       /usr/local/bin/by-variable: |
@@ -24,7 +23,7 @@ switches:1:
         exec $PREFIX "$@"
       /start.d/10-user.sh: "PREFIX='gosu app'\n"
 
-# The user is in a further group by /etc/group.
+# This one keeps doas. Its user is in a further group by /etc/group.
 switches:named:
   packages: *tools
   accounts: *accounts
