@@ -46,10 +46,11 @@ const RESTORE_MARKS: [&str; 10] = [
     // Velero's file-system restore fills a new, empty disk through the Pod's own mount.
     "velero.io/restore-name",
     "velero.io/backup-name",
+    // Kasten, Stash and VolSync use these prefixes, but a claim that they restore is not known to carry one.
     "k10.kasten.io/",
     "stash.appscode.com/",
     "volsync.backube/",
-    // Stork, and the snapshot controller that came before CSI's.
+    // Stork's `restore-in-progress`, and the snapshot controller that came before CSI's.
     "stork.libopenstorage.org/",
     "snapshot.alpha.kubernetes.io/",
     // KubeVirt's importer.
@@ -101,7 +102,7 @@ pub enum Storage {
     Folder,
 }
 
-/// Each is from its driver's repository. The kubelet applies an fsGroup to a `Disk` because the driver's manifests
+/// The kubelet applies an fsGroup to a `Disk` because the manifests in the driver's repository, named beside it,
 /// have `fsGroupPolicy: File` or `--default-fstype`, and none of these drivers has `VOLUME_MOUNT_GROUP`.
 const PROVISIONERS: [(&str, Storage); 26] = [
     ("ebs.csi.aws.com", Storage::Disk),           // kubernetes-sigs/aws-ebs-csi-driver
@@ -121,7 +122,8 @@ const PROVISIONERS: [(&str, Storage); 26] = [
     ("kubernetes.io/azure-disk", Storage::Disk),
     ("kubernetes.io/cinder", Storage::Disk),
     ("kubernetes.io/vsphere-volume", Storage::Disk),
-    // For a folder volwarden only keeps quiet.
+    // For a folder volwarden only keeps quiet. Docker Desktop's name and nfs-subdir's are from their users' classes,
+    // Azure's old one is from Kubernetes, and the others are from their own manifests.
     ("rancher.io/local-path", Storage::Folder),
     ("k8s.io/minikube-hostpath", Storage::Folder),
     ("microk8s.io/hostpath", Storage::Folder),

@@ -6,8 +6,8 @@ use crate::engine::programs::{
 };
 
 pub const ROWS: &[Program] = &[
-    // postgres/postgres: src/backend/libpq/be-secure-common.c, src/backend/utils/init/miscinit.c, src/bin/initdb/initdb.c.
-    // docker-library/postgres: Dockerfile, docker-entrypoint.sh.
+    // postgres/postgres: src/backend/libpq/be-secure-common.c, src/backend/utils/init/miscinit.c,
+    // src/bin/initdb/initdb.c. docker-library/postgres: Dockerfile, docker-entrypoint.sh.
     Program {
         name: "PostgreSQL",
         commands: &["postgres", "postmaster"],
@@ -33,7 +33,7 @@ pub const ROWS: &[Program] = &[
         }),
         ..Program::PLAIN
     },
-    // postgres/postgres: src/interfaces/libpq/fe-connect.c, fe-secure-openssl.c.
+    // postgres/postgres: libpq's checks of the password file and of the client key.
     Program {
         name: "libpq",
         commands: &["psql", "pg_dump", "pg_dumpall", "pg_restore", "pg_basebackup", "pgbench"],
@@ -53,8 +53,8 @@ pub const ROWS: &[Program] = &[
         ],
         ..Program::PLAIN
     },
-    // mysql/mysql-server: sql/sql_initialize.cc, which passes over lost+found from 8.0.
-    // docker-library/mysql and MariaDB/mariadb-docker: Dockerfile, docker-entrypoint.sh.
+    // mysql/mysql-server: sql/sql_initialize.cc, where 5.7 needs --ignore-db-dir and later versions pass over
+    // lost+found. docker-library/mysql and MariaDB/mariadb-docker: Dockerfile, docker-entrypoint.sh.
     Program {
         name: "MySQL",
         commands: &["mysqld", "mariadbd"],
@@ -94,7 +94,7 @@ pub const ROWS: &[Program] = &[
         }),
         ..Program::PLAIN
     },
-    // erlang/otp: lib/kernel/src/auth.erl. docker-library/rabbitmq: Dockerfile.
+    // erlang/otp: lib/kernel/src/auth.erl. docker-library/rabbitmq: Dockerfile-ubuntu.template.
     Program {
         name: "Erlang",
         commands: &["erl", "rabbitmq-server"],
@@ -138,7 +138,8 @@ pub const ROWS: &[Program] = &[
         }),
         ..Program::PLAIN
     },
-    // elastic/elasticsearch: KeyStoreWrapper.save, which writes beside the configuration. elastic/dockerfiles.
+    // elastic/elasticsearch: KeyStoreWrapper.save, which writes beside the configuration.
+    // elastic/dockerfiles: elasticsearch/Dockerfile. In 7.17 the start script switches from root to this user.
     Program {
         name: "Elasticsearch",
         builds: &[Build {
@@ -156,7 +157,7 @@ pub const ROWS: &[Program] = &[
         identity: Identity::Switches(Switch { user_flags: &["-u", "--user"], ..Switch::PLAIN }),
         ..Program::PLAIN
     },
-    // eclipse-mosquitto/mosquitto: drop_privileges in src/mosquitto.c.
+    // eclipse-mosquitto/mosquitto: drop_privileges in src/mosquitto.c, and src/conf.c.
     Program {
         name: "mosquitto",
         commands: &["mosquitto"],

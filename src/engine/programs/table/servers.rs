@@ -7,8 +7,8 @@ const fn run_as(images: &'static [&str], user: i64) -> Build {
 }
 
 pub const ROWS: &[Program] = &[
-    // nginx/nginx: src/os/unix/ngx_process_cycle.c. nginx/docker-nginx and docker-nginx-unprivileged: Dockerfile.
-    // The last build is Debian's, by `nginx -V`.
+    // nginx/nginx: src/os/unix/ngx_process_cycle.c. nginx/docker-nginx-unprivileged: stable/debian/Dockerfile.
+    // nginx/pkg-oss: debian/Makefile, for the official image's folders. The last build is Debian's, by `nginx -V`.
     Program {
         name: "nginx",
         commands: &["nginx", "nginx-debug", "openresty"],
@@ -83,7 +83,7 @@ pub const ROWS: &[Program] = &[
         }),
         ..Program::PLAIN
     },
-    // php/php-src: sapi/fpm/fpm/fpm_unix.c. docker-library/php: Dockerfile.
+    // php/php-src: sapi/fpm/fpm/fpm_unix.c. docker-library/php: Dockerfile-linux.template.
     Program {
         name: "php-fpm",
         commands: &["php-fpm"],
@@ -105,14 +105,14 @@ pub const ROWS: &[Program] = &[
     },
     // grafana/grafana: Dockerfile.
     Program { name: "Grafana", builds: &[run_as(&["grafana"], 472)], ..Program::PLAIN },
-    // prometheus/prometheus: Dockerfile.
+    // prometheus/prometheus: Dockerfile, which says `nobody`. The number is from prometheus-community/helm-charts.
     Program { name: "Prometheus", builds: &[run_as(&["prometheus"], 65534)], ..Program::PLAIN },
-    // grafana/loki: Dockerfile.
+    // grafana/loki: cmd/loki/Dockerfile.
     Program { name: "Loki", builds: &[run_as(&["loki"], 10001)], ..Program::PLAIN },
-    // jenkinsci/docker: Dockerfile.
+    // jenkinsci/docker: debian/Dockerfile.
     Program { name: "Jenkins", builds: &[run_as(&["jenkins"], 1000)], ..Program::PLAIN },
-    // keycloak/keycloak: Dockerfile.
+    // keycloak/keycloak: quarkus/container/Dockerfile.
     Program { name: "Keycloak", builds: &[run_as(&["keycloak"], 1000)], ..Program::PLAIN },
-    // apache/solr-docker: Dockerfile.
+    // apache/solr-docker: 9.4/Dockerfile.
     Program { name: "Solr", builds: &[run_as(&["solr"], 8983)], ..Program::PLAIN },
 ];

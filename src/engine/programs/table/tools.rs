@@ -8,7 +8,7 @@ const fn ssh_key(places: &'static [Place]) -> KeyFile {
     KeyFile { name: "private key", demand: Demand::OwnerOnlyIfOwn, places, instead: None }
 }
 
-/// POSIX, and for `sed -i` the manuals of GNU sed and BusyBox.
+/// The `--help` of GNU's tools, and for `sed -i` also BusyBox's.
 const fn file_tool(commands: &'static [&str], operands: Operands, with_flags: &'static [&str]) -> Program {
     Program { name: commands[0], commands, changes: Some(Changes { operands, with_flags }), ..Program::PLAIN }
 }
