@@ -107,11 +107,21 @@ impl<'a> Builder<'a> {
         let private = self.open.last().is_some_and(|open| {
             let under_key = self.node(open.id).is_map() && !self.expects_key();
             self.tree.slots[open.id as usize].private
-                || (under_key && PRIVATE_KEYS.contains(&self.node(id - 1).chars()))
+                || (under_key
+                    && PRIVATE_KEYS.contains(&self.node(id - 1).chars())
+                    && !self.is_patch_to_a_spec(id, shape))
         });
         let (start, end, from, to) = (span.start as u32, span.end as u32, content.start as u32, content.end as u32);
         self.tree.slots.push(Slot { shape, private, shared: false, start, end, from, to });
         id
+    }
+
+    /// Whether this is the map or list that an operation of a JSON Patch puts into a spec, by the `path` just before it.
+    /// Its key is `value`, but it is no env value, though it may hold some.
+    fn is_patch_to_a_spec(&self, id: u32, shape: Shape) -> bool {
+        matches!(shape, Shape::List { .. } | Shape::Map { .. })
+            && matches!(&self.open[..], [patch, _] if self.node(patch.id).is_list())
+            && self.node(id - 2).chars().starts_with("/spec/")
     }
 
     fn finish(&mut self, id: u32, anchor: usize, aliased: usize, height: usize) {

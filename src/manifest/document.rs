@@ -28,6 +28,11 @@ pub(super) struct Document {
 }
 
 impl Document {
+    /// Text that is not parsed, and so is never quoted.
+    pub fn hidden(range: Range<usize>) -> Self {
+        Self { tree: Err(Fault { offset: range.start, cause: Cause::Unread }), range }
+    }
+
     /// The same document, for a text in which it starts at `start`.
     pub fn moved_to(mut self, start: usize) -> Self {
         let distance = start as isize - self.range.start as isize;
@@ -104,7 +109,7 @@ impl Manifest {
         Self { text, documents, lines: OnceLock::new() }
     }
 
-    /// The same text, with the YAML that one of its strings holds as its only documents.
+    /// The same text, with the YAML that one of its strings holds as its only document that can be read.
     pub(super) fn within(&self, string: Node<'_>) -> Self {
         let span = string.span();
         let range = match self.text[span.clone()].as_bytes() {
@@ -112,8 +117,9 @@ impl Manifest {
             // The first line's indentation counts too.
             _ => self.text[..span.start].trim_end_matches(' ').len()..span.end,
         };
+        let (before, after) = (Document::hidden(0..range.start), Document::hidden(range.end..self.text.len()));
         let document = Document { tree: parse(&self.text, range.clone()), range };
-        Self::of_documents(self.text.clone(), vec![document])
+        Self::of_documents(self.text.clone(), vec![before, document, after])
     }
 
     pub fn text(&self) -> &str {

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::Manifest;
 use super::document::Document;
-use super::{Cause, Fault, Manifest};
 
 /// What stands under these keys is, or may hold, a Secret's data or an env value.
 pub const PRIVATE_KEYS: [&str; 4] = ["value", "data", "stringData", "kubectl.kubernetes.io/last-applied-configuration"];
 
 impl Manifest {
-    /// A template's text, only to be quoted. Of each line, what follows a private key counts as a broken document.
+    /// A template's text, only to be quoted. Of each line, what follows a private key is hidden.
     pub(super) fn unparsed(text: String) -> Self {
         let mut documents = Vec::new();
         let mut start = 0;
@@ -20,8 +20,7 @@ impl Manifest {
                 ends.find_map(|rest| rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':'))
             };
             if let Some(length) = PRIVATE_KEYS.iter().filter_map(after).map(str::len).max() {
-                let range = start + line.len() - length..start + line.len();
-                documents.push(Document { tree: Err(Fault { offset: range.start, cause: Cause::Template }), range });
+                documents.push(Document::hidden(start + line.len() - length..start + line.len()));
             }
             start += line.len();
         }

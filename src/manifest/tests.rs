@@ -109,5 +109,9 @@ fn masks_secrets_wherever_they_are_written() {
     let text = "{x: &p hunter2, env: [{name: A, value: *p}, {name: B, value: \"é\"}], data: {k: c2VjcmV0}}";
     let masked = "{x: &p ***, env: [{name: A, value: *p}, {name: B, value: ***}], data: {***: ***}}";
     assert_eq!(Manifest::parse(text.to_owned()).masked(0..text.len()), masked);
+    let patch =
+        "[{path: /spec/a, value: {name: A, value: hunter2}}, {path: /spec/b, value: x}, {path: /data, value: {k: v}}]";
+    let masked = "[{path: /spec/a, value: {name: A, value: ***}}, {path: /spec/b, value: ***}, {path: /data, value: {***: ***}}]";
+    assert_eq!(Manifest::parse(patch.to_owned()).masked(0..patch.len()), masked);
     assert_eq!(Manifest::parse("data: [c2VjcmV0\n".to_owned()).masked(0..16), "***\n");
 }

@@ -67,7 +67,8 @@ impl Renderers {
         for values in chart.values.iter().chain(&self.values) {
             helm.arg("--values").arg(values);
         }
-        helm.args(self.namespace.iter().map(|namespace| format!("--namespace={namespace}")));
+        // Left to itself helm takes the kubeconfig's, and a baseline would hold on one machine only.
+        helm.arg(format!("--namespace={}", self.namespace.as_deref().unwrap_or("default")));
         run("helm template", &mut helm, &chart.shown).unwrap_or(Err(RenderError::NoHelm))
     }
 
