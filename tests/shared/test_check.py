@@ -14,7 +14,6 @@ from lab.process import eventually, run
 from lab.reading import read, read_by_kubectl
 from lab.workloads import pod_of, template_of
 
-
 SAID_BY_THE_API = {"mount-spec/no-volume"}
 FIX = "--level=strict", "--fix", "--unsafe-fixes"
 
