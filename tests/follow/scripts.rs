@@ -61,6 +61,7 @@ const DECIDED: &[(&str, &str)] = &[
     (r#"! true | false && exec gosu other server; exec gosu app server"#, OTHER),
     (r#"sourced() { [ "${FUNCNAME[1]}" = source ]; }; sourced || exec gosu app "$@""#, APP),
     (r#"if [[ "$1" = 'server' && "$(id -u)" = '0' ]]; then exec gosu app "$@"; fi"#, APP),
+    ("if [[ \"$1\" = 'a.sh' && \"$(id -u)\" = '0' ]]; then\n  exit\nfi\n[[ $1 = s* ]] && exec gosu app \"$@\"", APP),
     (r#"cd /not/there || exec gosu app "$@""#, APP),
     (r#"sh -ec 'false; true' || exec gosu app "$@""#, APP),
     (r#"exit 0; gosu app server"#, "stays"),

@@ -52,8 +52,7 @@ fn tree(text: &str) -> Option<Tree> {
     if text.len() > LONGEST_SCRIPT {
         return None;
     }
-    // The grammar's scanner hands letters to C's `isdigit`, which may read out of bounds beyond ASCII.
-    let ascii: Vec<u8> = text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' }).chain([b'\n']).collect();
+    let ascii = masked(text);
     let mut reports_left = 64 + text.len() / BYTES_PER_REPORT;
     let mut report = |_: &ParseState| {
         reports_left = reports_left.saturating_sub(1);
@@ -72,6 +71,24 @@ fn tree(text: &str) -> Option<Tree> {
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut report)));
     if ran_out { None } else { tree }
+}
+
+/// The text without what the grammar cannot take. Words are read from the real text, at the same places.
+fn masked(text: &str) -> Vec<u8> {
+    // Its scanner hands letters to C's `isdigit`, which may read out of bounds beyond ASCII.
+    let mut bytes: Vec<u8> = text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' }).collect();
+    // After `=` in `[[ ]]` it expects a regular expression, which can swallow the rest of the test.
+    let mut in_test = false;
+    for place in 0..bytes.len() {
+        match &bytes[place..] {
+            [b'[', b'[', b' ', ..] => in_test = true,
+            [b']', b']', ..] | [b'\n', ..] => in_test = false,
+            [b' ', b'=', b' ', ..] if in_test => bytes[place + 1] = b'<',
+            _ => {}
+        }
+    }
+    bytes.push(b'\n');
+    bytes
 }
 
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
