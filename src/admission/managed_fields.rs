@@ -1,7 +1,6 @@
 //! A short cut past `metadata.managedFields`, which no rule reads.
 //!
-//! It is about half of a review, in tokens of a few bytes. serde_json passes over one long string much faster:
-//! this saves a seventh of the instructions that the Envoy example's answer takes.
+//! It is about half of a review, in tokens of a few bytes. serde_json passes over one long string much faster.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
