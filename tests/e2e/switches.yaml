@@ -83,7 +83,7 @@ items:
           command: [sleep, inf]
           readinessProbe: {exec: {command: [gosu, app, cat, /secret/password]}, periodSeconds: 2, timeoutSeconds: 10}
   - <<: *case
-    metadata: {name: switch-as-an-argument, annotations: *unharmed}
+    metadata: {name: switch-as-an-argument, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *root, command: [timeout, "600", gosu, app, cat, /secret/password]}]}
 
   # Switch tools.
@@ -94,7 +94,7 @@ items:
     metadata: {name: gosu-to-a-user-without-a-name, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *root, command: [gosu, "4321", cat, /secret/password]}]}
   - <<: *case
-    metadata: {name: gosu-under-another-name, annotations: *unharmed}
+    metadata: {name: gosu-under-another-name, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *root, command: [as-app, app, cat, /secret/password]}]}
   - <<: *case
     metadata: {name: setpriv, annotations: *closes}
@@ -118,7 +118,7 @@ items:
     metadata: {name: s6-setuidgid, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *root, command: [s6-setuidgid, app, cat, /secret/password]}]}
   - <<: *case
-    metadata: {name: su, annotations: *unharmed}
+    metadata: {name: su, annotations: *closes}
     spec: {<<: *pod, containers: [{<<: *root, command: [su, app, -c, cat /secret/password]}]}
   - <<: *case
     metadata: {name: two-readers-two-groups, annotations: *unharmed}
@@ -162,7 +162,7 @@ items:
       containers:
         - {<<: *root, image: "10.200.0.1:5000/plain:1", command: [sha256sum, /secret/password]}
   - <<: *case
-    metadata: {name: native-program-that-switches, annotations: *unharmed}
+    metadata: {name: native-program-that-switches, annotations: *closes}
     spec:
       <<: *pod
       containers:

@@ -32,19 +32,15 @@ PORTS = {"postgres:15-small": 5432, "mongo:8": 27017}
 # Where the model may say that it does not know what the container becomes.
 MAY_BE_UNKNOWN = {
     "doas",
-    "gosu-under-another-name",
     "ids-from-environment",
+    "mongo-8",
     "mounted-start-up-folder",
-    "native-program-that-switches",
     "nginx-own-configuration",
     "python-drops-groups",
-    "python-keeps-groups",
     "python-starts-gosu",
     "runit",
-    "su",
     "sudo",
     "supervised",
-    "switch-as-an-argument",
     "unread-variable-chooses-user",
 }
 
@@ -67,7 +63,9 @@ def running(status):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # A probe has ended meanwhile.
             fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
             users, groups, further = ([*map(int, fields[key].split())] for key in ("Uid", "Gid", "Groups"))
-            if not fields["Name"].strip().startswith("runc:"):
+            name = fields["Name"].strip()
+            # su and runuser only wait for their child, as root with the child's groups.
+            if name not in ("su", "runuser") and not name.startswith("runc:"):
                 found.add(Identity.of(users[1], groups[1], further))
     return found
 
@@ -154,6 +152,10 @@ def test_the_model_equals_the_running_processes(started, binary, registry, tmp_p
         switched = running(status) - {first}
         if becomes["answer"] == "stays":
             is_right = running(status) == {first}
+        elif becomes["answer"] == "ends" and becomes["user"] is None:
+            # The model knows only which groups outlast the switch.
+            kept = {becomes["group"], MARK}
+            is_right = becomes["keepsGroups"] and switched and all(kept <= process.groups for process in switched)
         elif becomes["answer"] == "ends":
             seen = {(process.user, process.group, MARK in process.groups) for process in switched}
             is_right = seen == {(becomes["user"], becomes["group"], becomes["keepsGroups"])}
