@@ -1,11 +1,14 @@
 //! The kinds of workload that a cluster serves.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Context;
 use k8s_openapi::api::{apps::v1 as apps, batch::v1 as batch, core::v1 as core};
+use kube::Client;
 use kube::api::ApiResource;
-use kube::discovery::{self, Scope};
+use kube::discovery::{self, ApiGroup, Scope};
+use tokio::time::timeout;
 
 use crate::cluster::list::Collection;
 use crate::cluster::plain;
@@ -67,10 +70,10 @@ impl Kinds {
         let wanted: BTreeSet<&str> = policy.custom_templates().map(|template| template.group).collect();
         let served = reader.client.list_api_groups().await.map_err(plain).context("cannot list the API groups")?;
         for name in served.groups.iter().map(|group| group.name.as_str()).filter(|name| wanted.contains(name)) {
-            let resources = match discovery::group(&reader.client, name).await {
+            let resources = match discover_group(&reader.client, name).await {
                 Ok(group) => group.resources_by_stability(),
                 Err(error) => {
-                    reader.gaps.push(unlisted(&plain(error).context(format!("cannot list the kinds of {name}"))));
+                    reader.gaps.push(unlisted(&error.context(format!("cannot list the kinds of {name}"))));
                     continue;
                 }
             };
@@ -89,4 +92,11 @@ impl Kinds {
         }
         Ok(kinds)
     }
+}
+
+async fn discover_group(client: &Client, name: &str) -> anyhow::Result<ApiGroup> {
+    /// The client would go on asking an API that is down for many minutes.
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let answer = timeout(PATIENCE, discovery::group(client, name)).await.ok().context("its API does not answer")?;
+    answer.map_err(plain)
 }
