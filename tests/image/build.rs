@@ -1,12 +1,10 @@
-//! Layers and archives, made by other libraries' writers.
+//! Layers and archives.
 
-use std::io::{Cursor, Write};
+use std::io::Write;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::write::{DeflateEncoder, GzEncoder};
+use flate2::{Compression, Crc};
 use tar::{EntryType, Header};
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
 
 pub type Packer = fn(&[u8]) -> Vec<u8>;
 
@@ -51,22 +49,31 @@ pub fn zstd(content: &[u8]) -> Vec<u8> {
     zstd::encode_all(content, 1).unwrap()
 }
 
-/// With each size after its member, as Java writes a jar.
+/// The members of a zip, deflated and each with its size after it, as Java writes a jar.
 pub fn jar(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = ZipWriter::new_stream(Vec::new());
-    for (path, content) in files {
-        archive
-            .start_file(*path, SimpleFileOptions::default().compression_method(CompressionMethod::Deflated))
-            .unwrap();
-        archive.write_all(content).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
+    let member = |(path, content): &(&str, &[u8])| {
+        let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(content).unwrap();
+        let packed = encoder.finish().unwrap();
+        let header = zip_header(path, [20, 0, 8, 0, 8, 0], &[0; 12]);
+        [&header[..], &packed, b"PK\x07\x08", &sum_and_sizes(content, &packed)].concat()
+    };
+    files.iter().flat_map(member).collect()
 }
 
 /// Not compressed, as Spring Boot keeps the jars in its jar.
 pub fn stored_zip(path: &str, content: &[u8]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    archive.start_file(path, SimpleFileOptions::default().compression_method(CompressionMethod::Stored)).unwrap();
-    archive.write_all(content).unwrap();
-    archive.finish().unwrap().into_inner()
+    [&zip_header(path, [10, 0, 0, 0, 0, 0], &sum_and_sizes(content, content)), content].concat()
+}
+
+fn zip_header(path: &str, version_flags_and_method: [u8; 6], sum_and_sizes: &[u8]) -> Vec<u8> {
+    let (time, name_length, extra_length) = ([0; 4], (path.len() as u16).to_le_bytes(), [0; 2]);
+    [&b"PK\x03\x04"[..], &version_flags_and_method, &time, sum_and_sizes, &name_length, &extra_length, path.as_bytes()]
+        .concat()
+}
+
+fn sum_and_sizes(content: &[u8], packed: &[u8]) -> Vec<u8> {
+    let mut crc = Crc::new();
+    crc.update(content);
+    [crc.sum(), packed.len() as u32, content.len() as u32].map(u32::to_le_bytes).concat()
 }
