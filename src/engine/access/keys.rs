@@ -35,6 +35,8 @@ pub enum Cure {
     },
     /// What closes any secret: a mode without "other", and the reader's group as fsGroup.
     Close,
+    /// Root needs it sealed and any other user closed, and the user is unknown.
+    DependsOnUser,
     /// Only a copy can have the owner and the mode that the program wants.
     Copy,
 }
@@ -67,6 +69,10 @@ impl<'p> Keys<'p> {
             }
         }
         Self { refused }
+    }
+
+    pub fn has_refused(&self, volume: VolumeIndex) -> bool {
+        self.refused.iter().any(|key| key.at.volume_index == volume)
     }
 
     pub fn seals(&self, volume: VolumeIndex) -> bool {
@@ -114,10 +120,16 @@ impl<'p> RefusedKey<'p> {
         let class = *classes.iter().max_by_key(|class| (class.kind == FileKind::Secret, class.mode.is_owner_only()))?;
         let mut found = Self { key, at, class, is_certain: false, cure: Cure::Copy };
         let fs_group = model.pod.fs_group();
-        if found.likely_readers(model).iter().any(|&reader| found.works(model, reader, class, fs_group)) {
-            return None;
-        }
         let process = model.process(at.container_index);
+        if found.likely_readers(model).iter().any(|&reader| found.works(model, reader, class, fs_group)) {
+            // Nothing says that the author thought of root, who is the one user that the default mode fails.
+            let may_fail_root = process.user == User::Unknown
+                && found.key.is_proved
+                && class.mode.others_read()
+                && path::within(&found.key.path, "/home").is_none();
+            found.cure = Cure::DependsOnUser;
+            return may_fail_root.then_some(found);
+        }
         let mut everyone = process.at_start().chain(process.after_switch());
         let fails_for_all = !everyone.any(|reader| found.works(model, reader, class, fs_group));
         let is_shown = found.is_read_after_switch(process) || found.is_roots_own(process);

@@ -53,11 +53,11 @@ pub enum Purpose<'p> {
 #[derive(Clone, Copy)]
 pub enum Assumption {
     /// That this does not happen.
-    NoLoss(Possible),
+    Harmless(Possible),
     /// That the container does not read the volume after a switch of user.
-    NoLateRead { container: ContainerIndex, volume: VolumeIndex },
+    NotReadLater { container: ContainerIndex, volume: VolumeIndex },
     /// That the token, which an assumed fix has taken and which the fsGroup would have closed, is not needed.
-    NoTokenReader,
+    TokenUnread,
 }
 
 /// A volume with secret files that any user can read.
@@ -108,7 +108,7 @@ impl<'p> Plan<'p> {
             && run.has_assumed(RuleId::TokenAutomount)
             && would_have_lost_token(model, new.group)
         {
-            new.assumption = Some(Assumption::NoTokenReader);
+            new.assumption = Some(Assumption::TokenUnread);
         }
         plan.close_secrets(modes);
         plan
@@ -145,7 +145,7 @@ impl<'p> Plan<'p> {
             return;
         }
         let risk = match offer.blocker {
-            Some(Blocker::MayTakeAway { container, volume }) => Some(Assumption::NoLateRead { container, volume }),
+            Some(Blocker::MayTakeAway { container, volume }) => Some(Assumption::NotReadLater { container, volume }),
             _ => None,
         };
         let cured = self.lockouts.iter().filter(|lockout| lockout.is_cured_by(model, offer.group));

@@ -42,16 +42,18 @@ impl Assumption {
     pub fn describe(self, model: &Model<'_>) -> String {
         let name = |container| model.container_name(container);
         match self {
-            Self::NoLoss(Possible::MaySwitch(container) | Possible::MayEndElsewhere { container, .. }) => {
+            Self::Harmless(Possible::MaySwitch(container) | Possible::MayEndElsewhere { container, .. }) => {
                 format!("container {:?} does not switch user", name(container))
             }
-            Self::NoLoss(Possible::CopyMayLeave { container, .. } | Possible::CopyMayChangeHands { container, .. }) => {
+            Self::Harmless(
+                Possible::CopyMayLeave { container, .. } | Possible::CopyMayChangeHands { container, .. },
+            ) => {
                 format!("container {:?} copies the secret for no other user", name(container))
             }
-            Self::NoLateRead { container, volume } => {
+            Self::NotReadLater { container, volume } => {
                 format!("container {:?} does not read {} as another user", name(container), files(model, volume))
             }
-            Self::NoTokenReader => "nothing in the Pod reads the API token".into(),
+            Self::TokenUnread => "nothing in the Pod reads the API token".into(),
         }
     }
 }

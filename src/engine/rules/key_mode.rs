@@ -35,6 +35,10 @@ fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
             }
             Cure::Seal { .. } if plan.keys.seals(refused.at.volume_index) => {}
             Cure::Seal { doubt, .. } => report(model, run, refused, seal_by_hand(model, refused, doubt)),
+            Cure::DependsOnUser => {
+                let help = "if it runs as root, set mode 0600 and no fsGroup; any other user can use the key as it is";
+                report(model, run, refused, help.into());
+            }
             Cure::Close => close(model, plan, run, refused),
             Cure::Copy => report(model, run, refused, format!("no mode or fsGroup can work here: {}", copy(refused))),
         }
@@ -42,7 +46,11 @@ fn check(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>) {
 }
 
 fn case_of(refused: &RefusedKey<'_>) -> Case {
-    if refused.is_certain { REFUSED } else { REFUSED.in_doubt() }
+    match refused.cure {
+        Cure::DependsOnUser => REFUSED.as_advice(),
+        _ if refused.is_certain => REFUSED,
+        _ => REFUSED.in_doubt(),
+    }
 }
 
 /// `ssh refuses its key "/root/.ssh/id" in container "app" at mode 0644`

@@ -170,7 +170,9 @@ fn merge(
         Form::Nested => NESTED,
         Form::Requested => REQUESTED,
     };
-    let about = About::container(owner).and(folder.trim_start_matches('/'));
+    // Several mounts inside one may each be a finding.
+    let last = rest.last().unwrap_or(first);
+    let about = About::container(owner).and(&first.volume.name).and(&last.volume.name);
     let (owner, at) = (&owner.name, Quoted(folder));
 
     let assumes = if form == Form::Nested { unseen_keys(ledger.model, first) } else { None };

@@ -47,7 +47,7 @@ fn close(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, secret: &OpenSec
 fn leave_open(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, secret: &OpenSecret) {
     let (volume, limit) = (&model.pod.volumes[secret.volume], model.context.policy.secret_mode.0);
     let obstacles = decisive(plan, secret);
-    let (hold, help) = way_out(model, plan, obstacles, run.permit().may_assume(), secret.mode.narrowed(limit));
+    let (hold, help) = way_out(model, plan, secret, run.permit().may_assume());
     let message = format!("volume {:?}: mode {} lets any user read the secret", volume.name, secret.mode);
     let pointer = modes::narrow(secret.volume, volume, limit, Mode::others_read).pointer;
 
@@ -72,7 +72,8 @@ fn decisive(plan: &Plan<'_>, secret: &OpenSecret) -> Obstacles {
     }
 }
 
-fn way_out(model: &Model<'_>, plan: &Plan<'_>, obstacles: Obstacles, may_assume: bool, closed: Mode) -> (Hold, String) {
+fn way_out(model: &Model<'_>, plan: &Plan<'_>, secret: &OpenSecret, may_assume: bool) -> (Hold, String) {
+    let (obstacles, closed) = (decisive(plan, secret), secret.mode.narrowed(model.context.policy.secret_mode.0));
     let advice = |reader| Advice { model, reader, mode: closed, offer: plan.offer };
     let name = |container| model.container_name(container);
     let doubt = if obstacles.are_tolerated(may_assume) { None } else { obstacles.possible };
@@ -106,7 +107,11 @@ fn way_out(model: &Model<'_>, plan: &Plan<'_>, obstacles: Obstacles, may_assume:
             let doubt = shown.unwrap_or_else(|| format!("may switch user{how}, which drops an fsGroup"));
             let steps = advice.for_unknown_reader(!obstacles.has_other_user);
             let is_read = model.process(container).image == Progress::Done && model.sight(container).is_some();
-            let help = format!("container {:?} {doubt}: {steps}. {}", name(container), advice.to_let_volwarden_tell());
+            let mut help = format!("container {:?} {doubt}: {steps}", name(container));
+            // That a reader never switches does not say whether it is root, and a key's mode depends on that.
+            if !plan.keys.has_refused(secret.volume) {
+                help.extend([". ", advice.to_let_volwarden_tell()]);
+            }
             (if is_read { Hold::MaySwitch } else { Hold::ImageUnread }, help)
         }
         (

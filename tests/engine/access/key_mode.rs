@@ -14,6 +14,7 @@ fn says_exactly_this() {
         ("ssh as root", ssh(of_image("root"), "/root")),
         ("ssh as an unknown user, in root's home", ssh(reader("", ""), "/root")),
         ("ssh as an unknown user, in root's home", ssh(reader("", ""), "/root").strict()),
+        ("ssh as an unknown user, elsewhere", reader("", "").container("command: [ssh, -i, /certs/key, host]")),
         ("ssh as root, under an fsGroup", ssh(reader("runAsUser: 0", "defaultMode: 0600"), "/root").fs_group(7)),
         ("a password file that is closed", user(5, "defaultMode: 0400").container(PASSWORD_FILE).strict()),
         ("a password file that is open", user(5, "").container(PASSWORD_FILE)),
