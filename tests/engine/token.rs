@@ -85,6 +85,8 @@ fn safe_takes_it_only_where_nothing_can_know_of_it() {
         proved().container("envFrom: [{configMapRef: {name: settings}}]"),
         proved().container("env: [{name: A, valueFrom: {secretKeyRef: {name: s, key: k}}}]"),
         proved().container("stdin: true"),
+        proved().container("command: [sh, -c, 'cat /var/run/secrets/*/*/token']"),
+        proved().container("command: [find, /, -name, token]"),
         proved().container("command: [curl]"),
         proved().with("spec: {initContainers: [{name: init, image: unread}]}"),
         mounting("configMap: {name: c}"),

@@ -169,7 +169,7 @@ impl<'p> Plan<'p> {
             && offer.can_be_taken(model, groups.may_assume() || modes.may_assume())
         {
             // A secret that may be closed on an assumption brings its fsGroup on one too.
-            (Purpose::Closes(secret.volume), secret.after.possible.map(Assumption::NoLoss).or(risk))
+            (Purpose::Closes(secret.volume), secret.after.possible.map(Assumption::Harmless).or(risk))
         } else {
             return;
         };
@@ -198,7 +198,7 @@ impl<'p> Plan<'p> {
         for secret in &mut self.secrets {
             let obstacles = if self.new_group.is_some() { secret.after } else { secret.before };
             secret.closes = modes.may_fix() && obstacles.allow_closing(modes.may_assume());
-            secret.assumption = obstacles.possible.map(Assumption::NoLoss);
+            secret.assumption = obstacles.possible.map(Assumption::Harmless);
             // What is harmless only after an assumed fix is assumed too.
             if let Some(new) = &self.new_group
                 && !secret.before.allow_closing(false)

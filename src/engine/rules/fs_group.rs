@@ -63,11 +63,17 @@ fn check_opened_key(model: &Model<'_>, plan: &Plan<'_>, run: &mut Run<'_>, group
     }
     let message =
         format!("fsGroup {group} turns mode {mode} of volume {:?} into {}", at.volume.name, mode.under_fs_group());
+    let opened = mode.under_fs_group();
+    let step = match model.process(at.container_index).switch {
+        Switch::Possible => {
+            Advice { model, reader: at.container_index, mode: opened, offer: None }.for_unknown_reader(false)
+        }
+        _ => format!("set mode {opened}"),
+    };
     let help = format!(
         "programs such as ssh refuse a key of their own that a group can read. If container {:?} runs one, \
-         copy the key to an emptyDir with mode 0600; either way, write {} to say what it gets",
-        at.container.name,
-        mode.under_fs_group()
+         copy the key to an emptyDir with mode 0600; then {step}",
+        at.container.name
     );
     run.report(OPENS_KEY, About::volume(at.volume), POINTER.into(), message, help);
 }

@@ -72,7 +72,7 @@ fn verdict(model: &Model<'_>, run: &Run<'_>, api_volume: Option<VolumeIndex>) ->
     let images = if run.denies(UNUSED) { Images::Unknown } else { signs::images(model) };
     match images {
         Images::NameIt => Verdict::Needed,
-        Images::CannotKnow if may_be_proved => Verdict::Needless { is_proved: true },
+        Images::CannotKnow if may_be_proved && !signs::hints_at_token(pod) => Verdict::Needless { is_proved: true },
         Images::CannotKnow | Images::Unknown if may_be_assumed => Verdict::Needless { is_proved: false },
         _ if !is_told && !may_be_assumed => Verdict::Needed,
         _ => Verdict::Unproved,

@@ -100,6 +100,16 @@ pub fn takes_unread_input(pod: &Pod<'_>, api_volume: VolumeIndex) -> bool {
         })
 }
 
+/// Whether a command or a variable has a piece of the token's path. That shows no reader, but spoils the proof of none.
+pub fn hints_at_token(pod: &Pod<'_>) -> bool {
+    const PIECES: [&str; 4] = ["token", "serviceaccount", "run/secrets", "run/*"];
+    let mut words = pod
+        .containers
+        .iter()
+        .flat_map(|container| container.arguments().chain(container.env.iter().map(|env| &env.value)));
+    words.any(|word| PIECES.iter().any(|piece| word.contains(piece)))
+}
+
 /// What all the Pod's images show together, the weightiest last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Images {
