@@ -1,10 +1,11 @@
-//! Builds a [`Tree`] value by value, with kubectl's answers to what YAML leaves open.
+//! From the YAML parser's events to a [`Tree`], with kubectl's answers to what YAML leaves open.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use granit_parser::ScanError;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
 use super::mask::PRIVATE_KEYS;
 use super::scalar::Scalar;
@@ -17,12 +18,30 @@ pub const MAX_DEPTH: usize = 200;
 pub const MAX_ALIAS_FACTOR: usize = 100;
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
 
+/// Items of a List that have been parsed apart from it.
+pub struct Inner {
+    pub range: Range<usize>,
+    /// Where the item after them must start.
+    pub next: usize,
+    pub trees: Vec<Tree>,
+    /// The slot of the item in each tree.
+    pub root: u32,
+}
+
+/// Parses a List but for its `inner` items, and puts those in their place.
+pub fn parse_around(file: &str, range: Range<usize>, inner: Inner) -> Option<Tree> {
+    let text = [&file[range.start..inner.range.start], &file[inner.range.end..range.end]].concat();
+    let mut builder = Builder::new(file, range, false);
+    (builder.hole, builder.inner) = (inner.range.clone(), Some(inner));
+    builder.build(&text).ok()
+}
+
 pub enum Stop {
     Syntax(ScanError),
     Fault(Fault),
 }
 
-pub fn refuse<T>(offset: usize, cause: Cause) -> Result<T, Stop> {
+fn refuse<T>(offset: usize, cause: Cause) -> Result<T, Stop> {
     Err(Stop::Fault(Fault { offset, cause }))
 }
 
@@ -50,6 +69,7 @@ struct Anchored {
 pub struct Builder<'a> {
     file: &'a str,
     range: Range<usize>,
+    pardoned: bool,
     tree: Tree,
     open: Vec<Open>,
     /// The children of all open collections. A map's are keys and values in turn.
@@ -58,38 +78,74 @@ pub struct Builder<'a> {
     anchors: Vec<Option<Anchored>>,
     /// How many bytes the aliases so far stand for.
     aliased: usize,
+    /// The part of the document that the parser is not shown, and what is still to be put there.
+    hole: Range<usize>,
+    inner: Option<Inner>,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(file: &'a str, range: Range<usize>) -> Self {
+    /// `pardoned` says that the text may hold a stand-in for an escaped quote.
+    pub fn new(file: &'a str, range: Range<usize>, pardoned: bool) -> Self {
         // Typical manifests have a value in every eight bytes, so that most trees never have to grow.
         let expected = range.len() / 8;
         let tree =
             Tree { slots: Vec::with_capacity(expected), links: Vec::with_capacity(expected / 2), ..Tree::default() };
         let (open, children) = (Vec::with_capacity(16), Vec::with_capacity(64));
-        Self { file, range, tree, open, children, anchors: Vec::new(), aliased: 0 }
+        Self { file, range, pardoned, tree, open, children, anchors: Vec::new(), aliased: 0, hole: 0..0, inner: None }
     }
 
-    pub fn into_tree(mut self, unread: Option<usize>) -> Tree {
+    pub fn build(mut self, text: &str) -> Result<Tree, Stop> {
+        let mut events = Parser::new_from_str(text);
+        for next in &mut events {
+            let (event, span) = next.map_err(Stop::Syntax)?;
+            let span = self.in_file(span.byte_range().unwrap_or_default());
+            match event {
+                Event::Scalar { value, style, anchor_id, tag, .. } => {
+                    let id = self.scalar(span, &value, style, tag.as_deref())?;
+                    self.finish(id, anchor_id, 0, 0);
+                }
+                Event::Alias { anchor_id, .. } => self.alias(span, anchor_id)?,
+                Event::SequenceStart { style, anchor_id, .. } => {
+                    self.start(span, Shape::List { flow: style == StructureStyle::Flow }, anchor_id)?;
+                }
+                Event::MappingStart { style, anchor_id, .. } => {
+                    self.fill_hole(span.start);
+                    self.start(span, Shape::Map { flow: style == StructureStyle::Flow }, anchor_id)?;
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
+                Event::DocumentEnd { .. } => break,
+                _ => continue,
+            }
+            // kubectl reads no further than a whole map. A line of prose above one is a scalar, and the fault comes after.
+            if self.open.is_empty() && self.node(0).scalar().is_none() {
+                break;
+            }
+        }
+        if self.inner.is_some() {
+            return refuse(self.hole.start, Cause::Refused("these are not the items of a List"));
+        }
+        let unread = events.find_map(|next| match next {
+            Ok((Event::DocumentEnd { .. } | Event::StreamEnd { .. }, _)) => None,
+            Ok((_, span)) => span.start.byte_offset(),
+            Err(error) => error.marker().byte_offset(),
+        });
+        let unread = unread.map(|offset| self.in_file(offset..offset).start);
         self.tree.repeats.sort_by_key(|repeat| repeat.again.start);
-        Tree { anchored: !self.anchors.is_empty(), unread, ..self.tree }
+        Ok(Tree { anchored: !self.anchors.is_empty(), unread, ..self.tree })
     }
 
-    /// Whether the document's value is a map or a list, and has ended.
-    pub fn has_whole_collection(&self) -> bool {
-        self.open.is_empty() && self.node(0).scalar().is_none()
+    fn in_file(&self, span: Range<usize>) -> Range<usize> {
+        let shift =
+            self.range.start + if self.range.start + span.start >= self.hole.start { self.hole.len() } else { 0 };
+        span.start + shift..span.end + shift
     }
 
-    /// Whether the next value is an item of a list that lies directly in the document's value.
-    pub fn expects_list_item(&self) -> bool {
-        matches!(&self.open[..], [_, list] if self.node(list.id).is_list())
-    }
-
-    /// Adds values that were parsed apart: the one at slot `root` of each tree.
-    pub fn graft(&mut self, trees: &[Tree], root: u32) {
-        self.tree.slots.reserve(trees.iter().map(|tree| tree.slots.len()).sum());
-        for tree in trees {
-            self.children.push(self.tree.graft(tree, root));
+    fn fill_hole(&mut self, next: usize) {
+        let in_items = |open: &[Open]| matches!(open, [_, list] if matches!(self.tree.slots[list.id as usize].shape, Shape::List { .. }));
+        let Some(inner) = self.inner.take_if(|inner| inner.next == next && in_items(&self.open)) else { return };
+        self.tree.slots.reserve(inner.trees.iter().map(|tree| tree.slots.len()).sum());
+        for tree in inner.trees {
+            self.children.push(self.tree.graft(&tree, inner.root));
         }
     }
 
@@ -97,7 +153,7 @@ impl<'a> Builder<'a> {
         Node { tree: &self.tree, text: self.file, id }
     }
 
-    pub fn expects_key(&self) -> bool {
+    fn expects_key(&self) -> bool {
         let in_map = |open: &&Open| self.node(open.id).is_map();
         self.open.last().filter(in_map).is_some_and(|open| (self.children.len() - open.first_child).is_multiple_of(2))
     }
@@ -136,16 +192,33 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// `written` is the part of `span` between any quotes. The type of a `plain` scalar depends on its text.
-    pub fn scalar(
+    fn scalar(
         &mut self,
-        span: Range<usize>,
-        written: Range<usize>,
+        mut span: Range<usize>,
         value: &str,
-        plain: bool,
-        anchor: usize,
-    ) -> Result<(), Stop> {
+        style: ScalarStyle,
+        tag: Option<&Tag>,
+    ) -> Result<u32, Stop> {
         let mut value = Cow::Borrowed(value);
+        let mut plain = matches!(style, ScalarStyle::Plain { .. });
+        if let ScalarStyle::Plain { implicit: true, .. } = style {
+            // An omitted value belongs after its colon, and the parser puts it before.
+            let start = span.start + usize::from(self.file[span.start..].starts_with(':') && !self.expects_key());
+            (span, value) = (start..start, "".into());
+        }
+        if self.pardoned {
+            value = value.replace('\u{7}', "'").into();
+        }
+        if let Some(tag) = tag {
+            let name = tag.suffix_in_namespace("tag:yaml.org,2002:");
+            plain = matches!(name.as_deref(), Some("int" | "float" | "bool" | "null" | "merge"));
+            if name.as_deref() == Some("binary") {
+                let Ok(bytes) = BASE64_STANDARD.decode(value.replace(['\r', '\n'], "")) else {
+                    return refuse(span.start, Cause::Refused("this !!binary value is not base64"));
+                };
+                value = String::from_utf8_lossy(&bytes).into_owned().into();
+            }
+        }
         if plain && self.expects_key() {
             // JSON's keys are text, so kubectl sends the key `yes` as "true", and `0644` as "420".
             value = match Scalar::plain(&value) {
@@ -156,18 +229,17 @@ impl<'a> Builder<'a> {
                 Scalar::Str(_) => value,
             };
         }
-        let mut content = written;
+        let quote = usize::from(matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }));
+        let mut content = span.start + quote..span.end - quote;
         let decoded = self.file.get(content.clone()) != Some(&*value);
         if decoded {
             content = self.tree.decoded.len()..self.tree.decoded.len() + value.len();
             self.tree.decoded.push_str(&value);
         }
-        let id = self.push(span, Shape::Scalar { plain, decoded }, content);
-        self.finish(id, anchor, 0, 0);
-        Ok(())
+        Ok(self.push(span, Shape::Scalar { plain, decoded }, content))
     }
 
-    pub fn alias(&mut self, span: Range<usize>, anchor: usize) -> Result<(), Stop> {
+    fn alias(&mut self, span: Range<usize>, anchor: usize) -> Result<(), Stop> {
         let Some(Anchored { slots, bytes, height }) = self.anchors.get(anchor).cloned().flatten() else {
             return refuse(span.start, Cause::Refused("this alias is inside its own anchor"));
         };
@@ -197,26 +269,21 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    pub fn start(&mut self, span: Range<usize>, shape: Shape, anchor: usize) -> Result<(), Stop> {
+    fn start(&mut self, span: Range<usize>, shape: Shape, anchor: usize) -> Result<(), Stop> {
         self.admit(span.start, 1)?;
         let id = self.push(span, shape, 0..0);
         self.open.push(Open { id, anchor, first_child: self.children.len(), aliased: self.aliased, height: 0 });
         Ok(())
     }
 
-    pub fn end(&mut self, span: Range<usize>) -> Result<(), Stop> {
+    fn end(&mut self, span: Range<usize>) -> Result<(), Stop> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let shape = self.node(open.id).shape();
         let children = &self.children[open.first_child..];
-        // The parser ends a block at the next token, past any comments, and starts only some lists at their dash.
-        let (start, end) = match (shape, children.first().zip(children.last())) {
-            (Shape::List { flow: false }, Some((&first, &last))) => {
-                (self.node(first).span().start, self.node(last).span().end)
-            }
-            (Shape::Map { flow: false }, Some((_, &last))) => {
-                (self.node(open.id).span().start, self.node(last).span().end)
-            }
-            _ => (self.node(open.id).span().start, span.end),
+        // The parser ends a block at the next token, past any comments.
+        let end = match (shape, children.last()) {
+            (Shape::List { flow: false } | Shape::Map { flow: false }, Some(&last)) => self.node(last).span().end,
+            _ => span.end,
         };
         let from = self.tree.links.len();
         let keys = children.iter().copied().step_by(2);
@@ -230,8 +297,7 @@ impl<'a> Builder<'a> {
             _ => self.tree.links.extend(children),
         }
         let slot = &mut self.tree.slots[open.id as usize];
-        (slot.start, slot.end) = (start as u32, end as u32);
-        (slot.from, slot.to) = (from as u32, self.tree.links.len() as u32);
+        (slot.end, slot.from, slot.to) = (end as u32, from as u32, self.tree.links.len() as u32);
         self.children.truncate(open.first_child);
         self.finish(open.id, open.anchor, self.aliased - open.aliased, open.height + 1);
         Ok(())

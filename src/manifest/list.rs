@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::events::{Inner, parse_around};
+use super::builder::{Inner, parse_around};
 use super::map_all;
 use super::parse::parse;
 use super::split::Piece;

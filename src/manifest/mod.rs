@@ -5,8 +5,6 @@ mod de;
 mod document;
 pub mod draft;
 pub mod edit;
-mod events;
-mod everyday;
 mod fault;
 pub mod file;
 pub mod find;

@@ -5,9 +5,7 @@ use std::ops::Range;
 
 use granit_parser::ErrorKind;
 
-use super::builder::Stop;
-use super::events::Events;
-use super::everyday;
+use super::builder::{Builder, Stop};
 use super::tree::Tree;
 use super::{Cause, Fault};
 
@@ -16,14 +14,10 @@ const MAX_PARDONS: usize = 64;
 
 /// Parses the document at `range` of a file. As with kubectl, what follows its end marker is not read.
 pub fn parse(file: &str, range: Range<usize>) -> Result<Tree, Fault> {
-    everyday::parse(file, range.clone()).map_or_else(|| parse_any(file, range), Ok)
-}
-
-pub(super) fn parse_any(file: &str, range: Range<usize>) -> Result<Tree, Fault> {
     let mut text = Cow::Borrowed(&file[range.clone()]);
     let mut pardons = 0;
     loop {
-        let error = match Events::new(file, range.clone(), pardons > 0).build(&text) {
+        let error = match Builder::new(file, range.clone(), pardons > 0).build(&text) {
             Ok(tree) => return Ok(tree),
             Err(Stop::Fault(fault)) => return Err(fault),
             Err(Stop::Syntax(error)) => error,

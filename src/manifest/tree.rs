@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::scalar::Scalar;
 
 /// The values of one document, in the order written. It borrows nothing, so that it can be kept beside its text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Tree {
     pub(super) slots: Vec<Slot>,
     /// The items of each list, and the keys in effect in each map. A key's value is the slot after it.
@@ -22,13 +22,13 @@ pub struct Tree {
 }
 
 /// A key that is written twice in one map.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Repeat {
     pub first: usize,
     pub again: Range<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Slot {
     pub shape: Shape,
     /// Within a Secret's data or an env value, which no output may show.

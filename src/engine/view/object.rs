@@ -131,11 +131,6 @@ impl<'a> Object<'a> {
         owners.find(|owner| owner.controller == Some(true)).map(|owner| (&*owner.api_version, &*owner.kind))
     }
 
-    /// Whether a controller made it.
-    pub fn is_controlled(&self) -> bool {
-        self.controller().is_some()
-    }
-
     /// `None` where the object has no Pod spec in the place that its kind keeps one.
     pub fn into_pod(self, kind: Kind) -> Option<Pod<'a>> {
         let mut workload = Workload {
