@@ -91,7 +91,7 @@ def _forbid_escalation(_draft: Draft, reader: Reader, _: str) -> None:
 
 
 _STEPS: dict[str, Callable[[Draft, Reader, str], object]] = {
-    r"(?:set mode|write) (0\d\d\d)": _set_mode,
+    r"set mode (0\d\d\d)": _set_mode,
     r"(?:fsGroup:|fsGroup to) (\d+|the group that it ends in)": _set_fs_group,
     r"(no fsGroup)$": lambda draft, *_: draft.security.pop("fsGroup", None),
     r"fsGroupChangePolicy: (\w+)": lambda draft, _, policy: draft.security.update(fsGroupChangePolicy=policy),
@@ -101,11 +101,13 @@ _STEPS: dict[str, Callable[[Draft, Reader, str], object]] = {
     r"(list .* fsGroup\.images)": _list_image,
     r"(copy (?:it|the key|the files) to an emptyDir)": _copy,
     r"(chmod the copy)": _chmod_copy,
+    r"(use the key as it is)": lambda *_: None,
 }
 
 _CONDITIONS: dict[str, Callable[[Reader], bool]] = {
-    r"if (it|container \S+) stays root": lambda reader: reader.user == 0,
+    r"if (it|container \S+) (stays|runs as) root": lambda reader: reader.user == 0,
     r"if it stays another user": lambda reader: reader.user != 0 and not reader.switches,
+    r"any other user can": lambda reader: reader.user != 0,
     r"if it never switches": lambda reader: not reader.switches,
     r"if it (does,|switches|reads them after its switch)": lambda reader: reader.switches,
     r"If container \S+ runs one": lambda reader: reader.runs_ssh,
@@ -116,16 +118,15 @@ _CONDITIONS: dict[str, Callable[[Reader], bool]] = {
 
 def _ways(text: str, reader: Reader) -> list[str]:
     """The parts of a help text that are meant for this reader. Each must do by itself."""
+    first, then, rest = text.partition("; then ")
+    if then:
+        return [f"{before} {after}" for before in _ways(first, reader) or [""] for after in _ways(rest, reader)]
     ways: list[str] = []
-    applied = False
     for clause in re.split(r"; |\. Or |, or (?=list )", text):
         answers = [holds(reader) for pattern, holds in _CONDITIONS.items() if re.search(pattern, clause)]
         assert answers or not re.search(r"\b[Ii]f ", clause), f"the author cannot answer {clause!r}"
-        if clause.startswith(("then ", "either way")):
-            ways.append(f"{ways.pop() if applied else ''} {clause}")
-            continue
-        applied = not ways if clause.startswith("otherwise") else all(answers)
-        if applied and any(re.search(pattern, clause) for pattern in _STEPS):
+        applies = not ways if clause.startswith("otherwise") else all(answers)
+        if applies and any(re.search(pattern, clause) for pattern in _STEPS):
             ways.append(clause)
     return ways
 
