@@ -86,7 +86,7 @@ lint: .venv/lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	git grep -lE '^#!.*\b(ba)?sh$$' | xargs $(PYTHON) -m lab.tools shellcheck
+	git grep -nE '^#!.*\b(ba)?sh$$' | awk -F: '$$2 == 1 {print $$1}' | xargs $(PYTHON) -m lab.tools shellcheck
 	$(PYTHON) -m lab.tools helm lint --strict charts/volwarden
 
 bench: release benches/floor/Cargo.lock .venv/lab

@@ -260,7 +260,7 @@ def test_the_demo_shows_all_four_mutations_and_a_denial(binary):
     shown = run(sys.executable, "-m", "lab.demo").stdout
     for line in (
         "+      defaultMode: 0640",
-        "+    fsGroup: 101",
+        "+    fsGroup: 1000",
         "-      - serviceAccountToken:",
         "+    projected:",
         "denied",

@@ -9,8 +9,8 @@ from lab import webhook as lab_webhook
 from lab.audited import SCRATCH, add_pods, findings, pod, spec, workload
 from lab.chart import CHART
 from lab.cluster import control_plane, manifest
+from lab.custom import custom_kind
 from lab.process import run
-from lab.reports import BASE, create_definition
 
 RBAC = "rbac.authorization.k8s.io"
 OPEN, CLOSED = ({"secret": {"secretName": "key", "optional": True, "defaultMode": mode}} for mode in (0o644, 0o400))
@@ -204,25 +204,25 @@ def test_published_reports_follow_the_findings_and_count_passes(cluster, api, na
     assert refused.returncode == 2
     assert "the cluster has no reports.openreports.io" in refused.stderr
 
-    create_definition(cluster)
-    path = f"{BASE}/namespaces/{shop}/reports"
-    foreign = manifest("openreports.io/v1alpha1", "Report", "other", scope={"name": "another tool's"})
-    api.request("POST", path, foreign).check()
+    with custom_kind(api, "openreports.io", "Report", "reports", "v1alpha1"):
+        path = f"/apis/openreports.io/v1alpha1/namespaces/{shop}/reports"
+        foreign = manifest("openreports.io/v1alpha1", "Report", "other", scope={"name": "another tool's"})
+        api.request("POST", path, foreign).check()
 
-    def reports():
-        assert audit(*publish).returncode == 0
-        return {report["scope"]["name"]: report for report in api.request("GET", path).check()["items"]}
+        def reports():
+            assert audit(*publish).returncode == 0
+            return {report["scope"]["name"]: report for report in api.request("GET", path).check()["items"]}
 
-    first, rules = reports(), len(run(binary, "rules").stdout.splitlines())
-    assert sorted(first) == ["another tool's", "clean", "web"]
-    assert first["web"]["scope"]["uid"] == api.get("Deployment", "web", shop).check()["metadata"]["uid"]
-    assert first["web"]["summary"] == {"fail": 1, "warn": 0, "skip": 0, "pass": rules - 1, "error": 0}
-    assert [result["result"] for result in first["web"]["results"]] == ["fail"] + ["pass"] * (rules - 1)
-    assert first["web"]["results"][0]["policy"] == "host-path"
-    assert first["clean"]["summary"]["pass"] == rules
-    assert audit(*publish, "--fail-on", "fault").returncode == 1
+        first, rules = reports(), len(run(binary, "rules").stdout.splitlines())
+        assert sorted(first) == ["another tool's", "clean", "web"]
+        assert first["web"]["scope"]["uid"] == api.get("Deployment", "web", shop).check()["metadata"]["uid"]
+        assert first["web"]["summary"] == {"fail": 1, "warn": 0, "skip": 0, "pass": rules - 1, "error": 0}
+        assert [result["result"] for result in first["web"]["results"]] == ["fail"] + ["pass"] * (rules - 1)
+        assert first["web"]["results"][0]["policy"] == "host-path"
+        assert first["clean"]["summary"]["pass"] == rules
+        assert audit(*publish, "--fail-on", "fault").returncode == 1
 
-    api.delete("Pod", "clean", shop, gracePeriodSeconds="0").check()
-    second = reports()
-    assert sorted(second) == ["another tool's", "web"]
-    assert second["web"]["metadata"]["uid"] == first["web"]["metadata"]["uid"]
+        api.delete("Pod", "clean", shop, gracePeriodSeconds="0").check()
+        second = reports()
+        assert sorted(second) == ["another tool's", "web"]
+        assert second["web"]["metadata"]["uid"] == first["web"]["metadata"]["uid"]

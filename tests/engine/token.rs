@@ -169,7 +169,7 @@ fn goes_where_a_mark_only_looks_like_a_reader() {
         proved().container("env: [{name: TOKEN_FILE, value: /var/run/secrets/eks.amazonaws.com/serviceaccount/token}]"),
     ];
     for case in cases {
-        assert!(!keeps_token(case));
+        assert!(!keeps_token(case.strict()));
     }
 }
 

@@ -20,6 +20,7 @@ pub fn shown(model: &Model<'_>, container: ContainerIndex) -> Option<String> {
         Seen::Known(sight) => sight,
     };
     Some(match (&sight.becomes, process.user, process.group) {
+        (Becomes::Ends { keeps_groups: true, how, .. }, ..) => format!("may leave root and keep its groups, {how}"),
         (Becomes::Ends { group, how, .. }, ..) => format!("ends in group {group}, {how}"),
         (Becomes::Unknown { why }, ..) => format!("may switch user, {why}"),
         (Becomes::Stays { why }, User::Id(0), _) => format!("stays root, {why}"),
