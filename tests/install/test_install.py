@@ -33,8 +33,8 @@ def test_the_installed_program_checks_and_serves(source, cluster, tmp_path, monk
 
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
     assert run(program, "--version").stdout == f"volwarden {version}\n"
-    checked = run(program, "check", "-", stdin=manifest, check=False)
+    checked = run(program, "check", "--level=strict", "-", stdin=manifest, check=False)
     assert (checked.returncode, "fix[secret-mode]" in checked.stdout) == (1, True)
     with webhook.serve(cluster, program=[program]) as server:
-        status, answer = server.post("/mutate/safe", review.encode())
+        status, answer = server.post("/mutate/strict", review.encode())
     assert (status, json.loads(answer)["response"]["patchType"]) == (200, "JSONPatch")
