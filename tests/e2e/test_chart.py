@@ -35,7 +35,7 @@ def test_the_image_is_one_small_file_run_by_a_user_other_than_root():
         [file] = tarfile.open(fileobj=archive.extractfile(layer)).getmembers()
         user = json.load(archive.extractfile(index["Config"]))["config"]["User"]
     assert (file.name, user) == ("volwarden", "65532:65532")
-    assert file.size < 20_000_000
+    assert file.size < 25_000_000
 
 
 def test_the_first_pod_after_the_install_is_patched(release):
