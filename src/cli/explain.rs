@@ -75,11 +75,12 @@ fn explain_objects(args: &Args, words: &[String]) -> anyhow::Result<Exit> {
     let input = &args.input;
     let targets =
         |policy: &Policy| words.iter().map(|word| Target::parse(word, policy)).collect::<anyhow::Result<Vec<_>>>();
-    let mut policy = input.rules.offline()?.policy;
+    let given = input.rules.offline()?;
+    let mut policy = given.policy.clone();
     let mut notes = Vec::new();
     let fetched = input.connection.with(async |client| {
         // The installed policy adds only groups and kinds, so a Pod can be explained without it.
-        match input.rules.in_cluster(&client).await {
+        match input.rules.add_installed(given, &client).await {
             Ok(in_force) => policy = in_force.policy,
             Err(error) => notes.push(Problem::note(format!("{error:#}"))),
         }

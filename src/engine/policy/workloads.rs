@@ -1,5 +1,7 @@
 //! The custom resources that hold Pod templates: those of `workloads.tsv`, and those that the policy adds.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -70,7 +72,7 @@ impl Template<'_> {
     }
 }
 
-fn built_in<'p>() -> impl Iterator<Item = Template<'p>> {
+static BUILT_IN: LazyLock<Vec<Template<'static>>> = LazyLock::new(|| {
     let rows = include_str!("workloads.tsv").lines().filter(|line| !line.starts_with('#'));
     rows.filter_map(|row| {
         let mut cells = row.split('\t');
@@ -82,14 +84,15 @@ fn built_in<'p>() -> impl Iterator<Item = Template<'p>> {
             adds_volumes: cells.next()? == "adds",
         })
     })
-}
+    .collect()
+});
 
 impl Policy {
     /// The templates of all custom workloads. What the policy says of a kind replaces what is built in.
     pub fn custom_templates(&self) -> impl Iterator<Item = Template<'_>> {
         let own = || self.workloads.iter().map(CustomWorkload::as_template);
         let is_kept = move |row: &Template<'_>| !own().any(|entry| entry.group == row.group && entry.kind == row.kind);
-        built_in().filter(is_kept).chain(own())
+        BUILT_IN.iter().copied().filter(is_kept).chain(own())
     }
 
     fn templates_of(&self, group: &str, kind: &str) -> Vec<Template<'_>> {
