@@ -71,7 +71,7 @@ fn about<'r, O>(request: &'r Request<'_, O>) -> About<'r> {
 /// Whether the object was made by a controller from a template that volwarden has seen already.
 fn owner_was_told(object: &Object<'_>, policy: &Policy) -> bool {
     let Some((api_version, kind)) = object.controller() else { return false };
-    let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    let group = engine::api_group(api_version);
     Kind::in_group(group, kind).is_some_and(|kind| kind != Kind::Pod)
         || !policy.template_pointers(group, kind).is_empty()
 }

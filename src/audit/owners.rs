@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::kinds::{Kinds, ONLY_PODS, Served, unlisted};
 use crate::cluster::snapshot::Reader;
-use crate::engine::Kind;
+use crate::engine::{Kind, api_group};
 
 /// More than any real chain of owners has. Owner references can form a circle.
 const MOST_STEPS: usize = 8;
@@ -78,7 +78,7 @@ pub struct Owner {
 
 impl Owner {
     fn new(api_version: &str, kind: &str, namespace: &str, name: &str, uid: Option<&str>) -> Self {
-        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let group = api_group(api_version);
         let id = Id { namespace: namespace.into(), kind: kind.into(), name: name.into(), group: group.into() };
         Self { id, api_version: api_version.into(), uid: uid.map(str::to_owned), label: None }
     }

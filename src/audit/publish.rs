@@ -87,8 +87,7 @@ async fn existing(client: &Client, resource: &ApiResource, scope: &Scope) -> any
             Err(list::Error::Api(kube::Error::Api(status))) if status.code == 404 => {
                 bail!("cannot publish: the cluster has no reports.openreports.io; install the OpenReports CRDs")
             }
-            Err(list::Error::Api(error)) => plain(error),
-            Err(error) => error.into(),
+            Err(error) => error.plain(),
         };
         return Err(error.context("cannot list the published reports"));
     }

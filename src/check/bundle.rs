@@ -87,7 +87,7 @@ impl<'a> Bundle<'a> {
         let policy = &in_force.policy;
         let Some(mut pod) = holder.pod(policy)? else { return Ok(None) };
 
-        let written = holder.resource.namespace().or(self.options.namespace);
+        let written = self.namespace(holder);
         // kubectl's own default, where nothing else is known.
         let namespace = written.unwrap_or("default");
         let label = self.neighbours.level(holder.part, namespace).or_else(|| live?.level(namespace));

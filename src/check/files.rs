@@ -98,7 +98,7 @@ impl Files {
         problems
     }
 
-    fn overlays(&self) -> impl Iterator<Item = &Overlay> {
+    pub(super) fn overlays(&self) -> impl Iterator<Item = &Overlay> {
         self.parts.iter().filter_map(Part::overlay)
     }
 

@@ -91,8 +91,7 @@ impl Bundle<'_> {
                 locate: Box::new(|pointer| holder.locate(pointer)),
             },
         };
-        let namespace = resource.namespace().or(self.options.namespace);
-        Workload::new(resource.kind, namespace, resource.name(), level, template, source)
+        Workload::new(resource.kind, self.namespace(holder), resource.name(), level, template, source)
     }
 }
 

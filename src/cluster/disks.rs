@@ -7,10 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::objects::{MarkedMetadata, Metadata, Object};
-use crate::engine::facts::disk::{Claim, ClaimSpec, StorageClass};
+use crate::engine::facts::disk::{CLASS_ANNOTATION, Claim, ClaimSpec, StorageClass};
 
-/// The old way to choose a class, which still goes before the field.
-const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 const DEFAULT_CLASS_ANNOTATIONS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
 

@@ -32,6 +32,24 @@ pub enum Error {
     Stopped,
 }
 
+impl Error {
+    /// With kube's errors put briefly.
+    pub fn plain(self) -> anyhow::Error {
+        match self {
+            Self::Api(error) => super::plain(error),
+            other => other.into(),
+        }
+    }
+
+    /// How long the API server asked to be left alone. Zero if it did not.
+    pub(super) fn retry_after(&self) -> Duration {
+        match self {
+            Self::Api(error) => request::retry_after(error),
+            _ => Duration::ZERO,
+        }
+    }
+}
+
 /// The objects of one kind, in one namespace or in all.
 pub struct Collection {
     pub plural: String,

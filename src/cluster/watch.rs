@@ -38,12 +38,8 @@ enum Broken {
 
 impl Broken {
     fn call(verb: &'static str, error: impl Into<list::Error>) -> Self {
-        match error.into() {
-            list::Error::Api(error) => {
-                Self::Call { verb, retry_after: request::retry_after(&error), cause: super::plain(error) }
-            }
-            other => Self::Call { verb, retry_after: Duration::ZERO, cause: other.into() },
-        }
+        let error = error.into();
+        Self::Call { verb, retry_after: error.retry_after(), cause: error.plain() }
     }
 
     fn retry_after(&self) -> Duration {

@@ -30,7 +30,7 @@ use self::model::api_token;
 use self::pass::{Pass, Purpose};
 pub use self::rules::{Rule, RuleId, TOKEN_WITHHELD};
 use self::survey::{Hold, SecretState};
-pub use self::view::{Kind, Object, Pod, Quoted, RepeatedKey, Text, VolumeType, some_of};
+pub use self::view::{Kind, Object, Pod, Quoted, RepeatedKey, Text, VolumeType, api_group, some_of};
 use crate::engine::policy::{Level, Policy};
 
 /// Where the Pod comes from, which decides what has been done to it and what can be known about it.

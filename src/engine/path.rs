@@ -41,6 +41,11 @@ pub fn top(path: &str) -> &str {
     path.split('/').next().unwrap_or(path)
 }
 
+/// The last component of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 /// `name` in `folder`. Either may be empty.
 pub fn join(folder: &str, name: &str) -> String {
     let separator = if folder.is_empty() || folder == "/" || name.is_empty() { "" } else { "/" };

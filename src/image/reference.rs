@@ -6,7 +6,8 @@ use std::str::FromStr;
 use ring::digest::{Algorithm, Context, SHA256, SHA512};
 use serde::{Deserialize, Serialize};
 
-pub const DOCKER_HUB: &str = "docker.io";
+pub use crate::engine::policy::DOCKER_HUB;
+use crate::engine::policy::split_tag;
 
 const LONGEST_NAME: usize = 255;
 const LONGEST_TAG: usize = 128;
@@ -46,10 +47,8 @@ impl FromStr for Reference {
             Some((named, digest)) => (named, Some(Digest::try_from(digest.to_owned())?)),
             None => (text, None),
         };
-        let (name, tag) = match named.rsplit_once(':') {
-            Some((name, tag)) if !tag.contains('/') => (name, tag),
-            _ => (named, "latest"),
-        };
+        let (name, tag) = split_tag(named);
+        let tag = tag.unwrap_or("latest");
         if !is_tag(tag) {
             return Err(Malformed);
         }

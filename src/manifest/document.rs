@@ -12,6 +12,7 @@ use super::map_all;
 use super::parse::parse;
 use super::split::split;
 use super::tree::{Node, Repeat, Tree};
+use crate::engine::api_group;
 
 /// The text of one file, parsed.
 #[derive(Debug)]
@@ -66,7 +67,7 @@ impl<'a> Resource<'a> {
 
     /// Empty for the core group.
     pub fn group(&self) -> &'a str {
-        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+        api_group(self.api_version)
     }
 
     /// The keys that are written more than once in one of its maps.

@@ -53,8 +53,7 @@ fn by_object<'m, 'a>(mended: &[&'m Mended<'a>]) -> Intents<'m, 'a> {
 
 impl<'a> Witnesses<'a> {
     pub fn render(files: &'a Files, touched: &HashSet<&Path>) -> Self {
-        let rendered: HashSet<_> =
-            files.parts.iter().filter_map(Part::overlay).map(|overlay| &overlay.kustomization.folder).collect();
+        let rendered: HashSet<_> = files.overlays().map(|overlay| &overlay.kustomization.folder).collect();
         let mut users: Vec<_> = files.project.all().collect();
         users.retain(|user| {
             !user.is_component && !rendered.contains(&user.folder) && !user.all_files().is_disjoint(touched)

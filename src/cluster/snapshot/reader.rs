@@ -163,11 +163,9 @@ pub async fn try_list<T: DeserializeOwned + Send + 'static>(
     collection: &Collection,
     take: impl FnMut(Vec<T>),
 ) -> anyhow::Result<bool> {
-    let error = match collection.list(client, take).await {
-        Ok(_) => return Ok(true),
-        Err(Error::Api(kube::Error::Api(status))) if status.code == 403 => return Ok(false),
-        Err(Error::Api(error)) => plain(error),
-        Err(error) => error.into(),
-    };
-    Err(error.context(format!("cannot list {}", collection.plural)))
+    match collection.list(client, take).await {
+        Ok(_) => Ok(true),
+        Err(Error::Api(kube::Error::Api(status))) if status.code == 403 => Ok(false),
+        Err(error) => Err(error.plain().context(format!("cannot list {}", collection.plural))),
+    }
 }

@@ -1,25 +1,23 @@
 //! The mounts of the volumes that one container can write to and another mounts: the ways that a copy can travel.
 
+use crate::engine::model::writing::ByVolume;
 use crate::engine::view::{ContainerIndex, Indexed, Mounting, Pod, VolumeIndex};
 
 pub struct Shares<'p> {
-    /// Sorted by volume.
-    by_volume: Vec<Mounting<'p>>,
+    by_volume: ByVolume<'p>,
     /// Sorted by container.
     by_container: Vec<Mounting<'p>>,
 }
 
 impl<'p> Shares<'p> {
     pub fn new(pod: &'p Pod<'p>) -> Self {
-        let mut by_volume: Vec<Mounting<'p>> = pod.mounts().filter(|at| !at.volume.is_read_only()).collect();
-        by_volume.sort_by_key(|at| at.volume_index);
+        let mounts = ByVolume::new(pod.mounts().filter(|at| !at.volume.is_read_only()));
         let is_shared = |mounts: &&[Mounting<'p>]| {
             mounts.iter().any(Mounting::is_writable)
                 && mounts.iter().any(|at| at.container_index != mounts[0].container_index)
         };
-        let volumes = by_volume.chunk_by(|a, b| a.volume_index == b.volume_index);
-        let by_volume: Vec<Mounting<'p>> = volumes.filter(is_shared).flatten().copied().collect();
-        let mut by_container = by_volume.clone();
+        let by_volume = ByVolume::new(mounts.groups().filter(is_shared).flatten().copied());
+        let mut by_container = by_volume.all().to_vec();
         by_container.sort_by_key(|at| at.container_index);
         Self { by_volume, by_container }
     }
@@ -51,8 +49,7 @@ impl<'p> Shares<'p> {
     }
 
     pub fn of_volume(&self, volume: VolumeIndex) -> impl Iterator<Item = &Mounting<'p>> {
-        let from = self.by_volume.partition_point(|at| at.volume_index < volume);
-        self.by_volume[from..].iter().take_while(move |at| at.volume_index == volume)
+        self.by_volume.of(volume).iter()
     }
 
     pub fn of_container(&self, container: ContainerIndex) -> impl Iterator<Item = &Mounting<'p>> {

@@ -3,6 +3,9 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+/// The old way to choose a class, which still goes before the field.
+pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+
 /// A PersistentVolumeClaim, or a template for one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Claim {
@@ -70,8 +73,7 @@ impl Claim {
             is_block: spec.volume_mode.is_some_and(|mode| mode == "Block"),
         };
         for (key, value) in marks {
-            // Kubernetes still puts the old annotation before the field.
-            if key == "volume.beta.kubernetes.io/storage-class" {
+            if key == CLASS_ANNOTATION {
                 claim.class = Some(value.to_owned());
             }
             claim.may_get_data |= RESTORE_MARKS.iter().any(|mark| key.starts_with(mark));

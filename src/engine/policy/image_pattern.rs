@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-const DOCKER_HUB: &str = "docker.io";
+pub const DOCKER_HUB: &str = "docker.io";
 
 /// A repository and maybe a tag, each with `*` and `?` as wildcards.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -35,7 +35,8 @@ pub struct ImageName {
     tag: String,
 }
 
-fn split_tag(name: &str) -> (&str, Option<&str>) {
+/// A repository and its tag, from a name without a digest.
+pub fn split_tag(name: &str) -> (&str, Option<&str>) {
     match name.rsplit_once(':') {
         Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
         _ => (name, None),

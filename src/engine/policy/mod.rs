@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::fs_group::{FsGroup, ImageEntry, MAX_GROUP};
-pub use self::image_pattern::{ImageName, ImagePattern};
+pub use self::image_pattern::{DOCKER_HUB, ImageName, ImagePattern, split_tag};
 pub use self::images::Images;
 pub use self::level::{Level, Setting};
 pub use self::overrides::{Expiry, Override};

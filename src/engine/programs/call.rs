@@ -4,6 +4,7 @@ use super::image::Image;
 use super::script::{self, Command, Words};
 use super::{Build, Program, table};
 use crate::engine::Sight;
+use crate::engine::path::file_name;
 use crate::engine::view::Container;
 
 /// Bounds the work on a script of any length.
@@ -45,7 +46,7 @@ pub fn calls<'c>(container: &'c Container<'c>, sight: Option<&'c Sight>) -> Vec<
     for command in sight.iter().flat_map(|sight| &sight.commands) {
         let mut arguments = Words::Image(command.iter());
         // An image's script may test the ground before it changes a file, so its file tools do not count.
-        if let Some(program) = arguments.next().and_then(|path| table::by_command(script::file_name(path)))
+        if let Some(program) = arguments.next().and_then(|path| table::by_command(file_name(path)))
             && !table::is_file_tool(program)
             && !calls.iter().any(|call| call.is_of(program))
         {
@@ -63,7 +64,7 @@ pub fn calls<'c>(container: &'c Container<'c>, sight: Option<&'c Sight>) -> Vec<
 
 /// The program that the image runs by default, where the Pod leaves it that choice.
 fn by_image_name(container: &Container<'_>) -> Option<&'static Program> {
-    let keeps_entrypoint = container.command.iter().all(|word| script::file_name(word) == "docker-entrypoint.sh");
+    let keeps_entrypoint = container.command.iter().all(|word| file_name(word) == "docker-entrypoint.sh");
     let keeps_program = container.args.first().is_none_or(|word| word.starts_with('-') || word.ends_with(".conf"));
     if !keeps_entrypoint || !keeps_program {
         return None;

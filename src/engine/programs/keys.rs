@@ -137,7 +137,7 @@ impl<'k> Search<'_, 'k> {
             let is_proved = self.is_home(home);
             let listing = self.model.listing(volume);
             if !rest.is_empty() && !inner.is_empty() {
-                let name = script::file_name(rest);
+                let name = path::file_name(rest);
                 if may_be_private_key(name) {
                     self.add_path(wanted, &mount.path, is_proved && is_usual_key(name));
                 }
@@ -146,7 +146,7 @@ impl<'k> Search<'_, 'k> {
             // Only a configuration can point ssh to a key with another name.
             let is_key = if listing.lacks("config") { is_usual_key } else { may_be_private_key };
             for file in
-                listing.under(&inner).iter().take(MOST_MOUNTS).filter(|file| is_key(script::file_name(&file.path)))
+                listing.under(&inner).iter().take(MOST_MOUNTS).filter(|file| is_key(path::file_name(&file.path)))
             {
                 let below = path::within(&file.path, &inner).unwrap_or_default();
                 self.add_path(wanted, &path::join(&mount.path, below), is_proved);

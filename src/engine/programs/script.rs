@@ -6,6 +6,7 @@ use std::iter::Chain;
 use std::slice;
 use std::str::SplitAsciiWhitespace;
 
+use crate::engine::path::file_name;
 use crate::engine::view::Text;
 
 /// The words of a command, from wherever they were written.
@@ -82,10 +83,6 @@ impl<'w> Command<'w> {
             }
         })
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 pub fn for_each_command<'w>(words: Words<'w>, visit: &mut impl FnMut(Command<'w>)) {

@@ -3,6 +3,7 @@ use std::cell::LazyCell;
 
 use crate::engine::case::{About, Case};
 use crate::engine::model::Model;
+use crate::engine::model::writing::ByVolume;
 use crate::engine::path;
 use crate::engine::phases::Check;
 use crate::engine::run::Run;
@@ -62,11 +63,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             model.context.policy.host_paths.iter().chain(pass.overrides.iter().flat_map(|entry| &entry.host_paths));
         entries.map(|entry| (on_node(&entry.prefix), entry.read_only)).collect::<Vec<_>>()
     });
-    let writable = LazyCell::new(|| {
-        let mut writable: Vec<Mounting<'_>> = model.pod.mounts().filter(Mounting::is_writable).collect();
-        writable.sort_by_key(|mounting| mounting.volume_index);
-        writable
-    });
+    let writable = LazyCell::new(|| ByVolume::new(model.pod.mounts().filter(Mounting::is_writable)));
     for (index, volume) in model.pod.volumes.indexed() {
         let Content::HostPath(host) = &volume.content else { continue };
         let path = on_node(&host.path);
@@ -91,8 +88,7 @@ fn check(model: &Model<'_>, run: &mut Run<'_>) {
             );
             continue;
         }
-        let from = writable.partition_point(|mounting| mounting.volume_index < index);
-        for mounting in writable[from..].iter().take_while(|mounting| mounting.volume_index == index) {
+        for mounting in writable.of(index) {
             let reached = path::join(&path, &mounting.mount.inner_path().unwrap_or_default());
             let guards = |entry: &str| {
                 entry.len() > prefix.len()

@@ -25,7 +25,7 @@ pub use self::container::{Container, Limits, Role, Security};
 pub use self::index::{ContainerIndex, Index, Indexed, ItemIndex, MountIndex, Slot, SourceIndex, VolumeIndex};
 pub use self::list::{List, Pairs};
 pub use self::mount::{Mount, Propagation};
-pub use self::object::{Kind, Object};
+pub use self::object::{Kind, Object, api_group};
 pub use self::pod::{Mounting, Pod};
 pub use self::projection::{Item, Projection, Source, SourceKind};
 pub use self::quantity::Quantity;

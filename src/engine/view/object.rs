@@ -7,6 +7,11 @@ use super::container::Resources;
 use super::workload::{Affinity, ClaimTemplate, Strategy};
 use super::{Container, Copies, List, Pairs, Pod, Quantity, Security, Text, Volume, Workload, list};
 
+/// The `apps` of `apps/v1`. Empty for the core group.
+pub fn api_group(api_version: &str) -> &str {
+    api_version.rsplit_once('/').map_or("", |(group, _)| group)
+}
+
 /// The kinds that hold a Pod.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr, VariantArray,
@@ -27,7 +32,7 @@ impl Kind {
 
     /// Any version counts: a custom resource that borrows the name has a group of its own.
     pub fn of(api_version: &str, kind: &str) -> Option<Self> {
-        Self::in_group(api_version.rsplit_once('/').map_or("", |(group, _)| group), kind)
+        Self::in_group(api_group(api_version), kind)
     }
 
     pub fn in_group(group: &str, kind: &str) -> Option<Self> {

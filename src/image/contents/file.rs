@@ -2,7 +2,8 @@
 
 use super::elf::ElfReader;
 use super::source::Scan;
-use super::{Content, Effect, Language, file_name};
+use super::{Content, Effect, Language};
+use crate::engine::path::file_name;
 
 /// Holds a script's first line, or a program's headers.
 const HEAD: usize = 2048;

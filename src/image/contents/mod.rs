@@ -22,11 +22,6 @@ pub use source::{Effect, Language};
 /// Changes whenever a [`Layer`] keeps something else, so that a cache does not serve an older kind of summary.
 pub const FORMAT: u32 = 2;
 
-/// The last component of a path.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
 /// `python` for `python3.12`, and `php-fpm` for `php-fpm8.2`.
 pub fn without_version(name: &str) -> &str {
     name.trim_end_matches(|letter: char| letter.is_ascii_digit() || matches!(letter, '.' | '-'))

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::needles::{Needles, Search};
-use super::{file_name, without_version};
+use super::without_version;
+use crate::engine::path::file_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Language {

@@ -4,8 +4,8 @@ mod databases;
 mod servers;
 mod tools;
 
-use super::script::file_name;
 use super::{Place, Program};
+use crate::engine::path::file_name;
 
 pub fn all() -> impl Iterator<Item = &'static Program> {
     databases::ROWS.iter().chain(servers::ROWS).chain(tools::ROWS).chain(tools::FILE_TOOLS)

@@ -18,8 +18,9 @@ use super::doubt::Doubt;
 use super::process::{Arg, Exit, Process};
 use super::shell::{self, Dialect};
 use super::walk::{Place, Walk};
+use crate::engine::path::file_name;
 use crate::engine::programs::{self as table, Identity, Switch};
-use crate::image::contents::{Content, Entry, Language, file_name, without_version};
+use crate::image::contents::{Content, Entry, Language, without_version};
 
 /// They start whatever their own configuration says, as any user. All of s6 and execline counts too.
 const SUPERVISORS: &str = "runsvdir runsv runit runit-init runsvdir-start svscan svscanboot supervise supervisord

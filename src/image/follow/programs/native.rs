@@ -3,7 +3,8 @@
 use super::options::is_listed;
 use super::switch_tools::Tool;
 use super::{Role, is_supervisor, utilities};
-use crate::image::contents::{Abilities, Content, Effect, Entry, Native, file_name};
+use crate::engine::path::file_name;
+use crate::image::contents::{Abilities, Content, Effect, Entry, Native};
 use crate::image::follow::disk::{Drift, Located};
 use crate::image::follow::doubt::Doubt;
 use crate::image::follow::process::{Arg, Process};

@@ -1,7 +1,8 @@
 //! What the utilities print, where a start script decides by it. Anything else is unknown.
 
 use super::options::{Options, Order};
-use crate::image::contents::{Kind, file_name};
+use crate::engine::path::file_name;
+use crate::image::contents::Kind;
 use crate::image::follow::disk::{self, Drift, Located};
 use crate::image::follow::pattern::Pattern;
 use crate::image::follow::process::{Arg, Exit, Process};
