@@ -1,10 +1,6 @@
 """The images that volwarden reads while it is measured."""
 
 import contextlib
-import hashlib
-import struct
-import tarfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +9,6 @@ from lab import Json, image, registry, reviews, usage
 from lab.image import Image, Layer
 from lab.process import eventually, free_port
 from lab.registry import Registry
-from lab.tools import tool
 from lab.webhook import Server
 
 _PROGRAM = Path("/bin/sleep")
@@ -21,7 +16,6 @@ _START = '#!/bin/sh\nset -e\nif [ "$(id -u)" = 0 ]; then\n  exec su-exec envoy "
 # As many entries as a slim Debian has.
 _SYSTEM = {f"/usr/share/package-{number // 50}/file-{number}": "text\n" for number in range(5000)}
 _BASE = [image.files({**_SYSTEM, "/bin/sh": Path("/bin/sh").resolve()}), image.accounts({"envoy": [101, 101]})]
-_MEGABYTE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -66,33 +60,3 @@ def serve() -> Iterator[Catalog]:
         catalog = Catalog(real)
         catalog.push_app("web:1.4")
         yield catalog
-
-
-def _deflated(data: bytes) -> bytes:
-    """A piece of a deflate stream that refers to nothing before it."""
-    packer = zlib.compressobj(1, wbits=-15)
-    return packer.compress(data) + packer.flush(zlib.Z_FULL_FLUSH)
-
-
-def large_layer(name: str, megabytes: int) -> Layer:
-    """Files that each hold the same megabyte of a real program, which is compressed only once."""
-    with tool("kube-apiserver").open("rb") as program:
-        program.seek(10 * _MEGABYTE)
-        content = program.read(_MEGABYTE)
-    padded = content + bytes(-len(content) % tarfile.BLOCKSIZE)
-    packed = _deflated(padded)
-    pieces = []
-    for number in range(megabytes):
-        header = tarfile.TarInfo(f"data/{name}/{number}")
-        header.size = len(content)
-        pieces += [(header.tobuf(), _deflated(header.tobuf())), (padded, packed)]
-    end = bytes(2 * tarfile.BLOCKSIZE)
-    pieces.append((end, zlib.compress(end, wbits=-15)))
-
-    checksum, digest = 0, hashlib.sha256()
-    for plain, _ in pieces:
-        checksum = zlib.crc32(plain, checksum)
-        digest.update(plain)
-    trailer = struct.pack("<II", checksum, sum(len(plain) for plain, _ in pieces) % 2**32)
-    gzip_header = b"\x1f\x8b\x08" + bytes(7)
-    return Layer(b"".join([gzip_header, *(piece for _, piece in pieces), trailer]), f"sha256:{digest.hexdigest()}")

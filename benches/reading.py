@@ -1,17 +1,17 @@
 """What knowing many images, and reading a large one, cost the server and its other reviews."""
 
+import math
+import os
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benches import catalog, load
+from benches import layers, load
 from benches.catalog import Catalog
 from lab import reviews, usage, webhook
 from lab.cluster import Cluster
 from lab.process import eventually, run
-
-LAYERS = 4
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ def count(server: webhook.Server, state: str) -> float:
 def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabytes: int) -> Result:
     with ThreadPoolExecutor(8) as pool:
         small = list(pool.map(shop.push_app, (f"app-{number}:1" for number in range(images))))
-    large = shop.push_app(
-        "large:1", *(catalog.large_layer(str(number), megabytes // LAYERS) for number in range(LAYERS))
-    )
+    programs = layers.joined(layers.of_packages(layers.PROGRAMS))
+    large = shop.push_app("large:1", *layers.variants(programs, math.ceil(megabytes / layers.megabytes([programs]))))
+    os.sync()
 
     program = *load.ON_SERVER_CORE, binary
     with webhook.serve(cluster, shop.policy, program=program, arguments=shop.arguments) as server:

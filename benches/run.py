@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=1, help="the length of a turn")
     parser.add_argument("--creations", type=int, help="Pods created for each contender (3000; with --short, 1000)")
     parser.add_argument("--images", type=int, default=2000, help="images that the server comes to know")
-    parser.add_argument("--megabytes", type=int, default=2000, help="the unpacked size of the large image")
+    parser.add_argument("--megabytes", type=int, default=2000, help="the large image's size in the registry")
     options = parser.parse_args()
     floor, binary = options.floor.resolve(), webhook.BINARY
     paths = ["/mutate/safe", "/validate/strict"] if options.short else throughput.PATHS

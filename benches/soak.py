@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from benches import catalog, load, throughput
-from lab import reviews, usage, webhook
+from lab import image, reviews, usage, webhook
 from lab.cluster import Cluster, control_plane, manifest
 
 TURN_SECONDS = 5
@@ -35,7 +35,9 @@ def release(shop: catalog.Catalog, server: webhook.Server, stop: threading.Event
     """Push new images and have each reviewed, for as long as the turn lasts."""
     while not stop.wait(1):
         tag = secrets.token_hex(4)
-        reviews.ask(server, "/mutate/safe", shop.push_app(f"web:{tag}", catalog.large_layer(tag, 2)))
+        reviews.ask(
+            server, "/mutate/safe", shop.push_app(f"web:{tag}", image.files({"/app/data": secrets.token_hex(1 << 20)}))
+        )
 
 
 def main() -> None:
