@@ -43,7 +43,7 @@ pub fn top(path: &str) -> &str {
 
 /// The last component of a path.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
 /// `name` in `folder`. Either may be empty.

@@ -58,7 +58,7 @@ impl<'p> Keys<'p> {
             } else {
                 None
             };
-            for key in programs::keys(model, container, sight) {
+            for key in programs::keys(model, container_index, sight) {
                 let Some(volume_index) = key.mount.volume else { continue };
                 let volume = &model.pod.volumes[volume_index];
                 let at = Mounting { container_index, container, mount: key.mount, volume_index, volume };

@@ -14,6 +14,7 @@ mod rights;
 mod switch;
 pub mod writing;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 pub use self::listing::{File, Listing};
@@ -23,7 +24,8 @@ use self::process::PodWide;
 pub use self::process::{Process, Progress, User};
 pub use self::rights::{Groups, Identity, Rights, Standing};
 pub use self::switch::{Switch, Witness};
-use super::view::{Container, ContainerIndex, Indexed, Mount, Pod, Role, Source, Text, VolumeIndex};
+use super::programs::{CommandLine, MOST_CONTAINERS};
+use super::view::{Container, ContainerIndex, Index, Indexed, Mount, Pod, Role, Source, Text, VolumeIndex};
 use super::{Context, Data, DataKind, Lookup, Seen, Sight, path};
 
 /// One state of a Pod. Its parts are worked out when a rule first asks for them.
@@ -34,12 +36,13 @@ pub struct Model<'p> {
     sees_images: bool,
     pod_wide: OnceCell<PodWide>,
     listings: OnceCell<Indexed<VolumeIndex, Listing<'p>>>,
-    containers: OnceCell<Indexed<ContainerIndex, PerContainer>>,
+    containers: OnceCell<Indexed<ContainerIndex, PerContainer<'p>>>,
     shared_user: OnceCell<Option<i64>>,
 }
 
 #[derive(Default)]
-struct PerContainer {
+struct PerContainer<'p> {
+    command_line: OnceCell<CommandLine<'p>>,
     image: OnceCell<Seen>,
     process: OnceCell<Process>,
     nests: OnceCell<Vec<Nest>>,
@@ -68,7 +71,7 @@ impl<'p> Model<'p> {
         &listings[volume]
     }
 
-    fn per_container(&self, container: ContainerIndex) -> &PerContainer {
+    fn per_container(&self, container: ContainerIndex) -> &PerContainer<'p> {
         &self.containers.get_or_init(|| self.pod.containers.map(|_| PerContainer::default()))[container]
     }
 
@@ -98,6 +101,15 @@ impl<'p> Model<'p> {
     pub fn process(&self, container: ContainerIndex) -> &Process {
         let work_out = || Process::of(self, container, self.pod_wide.get_or_init(|| PodWide::of(self.pod)));
         self.per_container(container).process.get_or_init(work_out)
+    }
+
+    pub fn command_line(&self, container: ContainerIndex) -> Cow<'_, CommandLine<'p>> {
+        let read = || CommandLine::of(&self.pod.containers[container]);
+        // One may take many times the room of its text, and only one rule looks at further containers.
+        if container.position() >= MOST_CONTAINERS {
+            return Cow::Owned(read());
+        }
+        Cow::Borrowed(self.per_container(container).command_line.get_or_init(read))
     }
 
     /// The container's mounts that lie at or inside another.

@@ -1,20 +1,15 @@
 //! Which of the table's programs a container runs, and where it tells them to look.
 
 use super::image::Image;
-use super::script::{self, Command, Words};
+use super::script::Words;
 use super::{Build, Program, table};
 use crate::engine::Sight;
+use crate::engine::model::Model;
 use crate::engine::path::file_name;
-use crate::engine::view::Container;
-
-/// Bounds the work on a script of any length.
-const MOST_CALLS: usize = 64;
+use crate::engine::view::{Container, ContainerIndex};
 
 /// Of a Pod, the rules that only warn look at the programs of so many. Each look may take in the whole Pod.
 pub const MOST_CONTAINERS: usize = 64;
-
-/// Their values are command lines.
-const COMMAND_VARIABLES: [&str; 2] = ["GIT_SSH_COMMAND", "RSYNC_RSH"];
 
 /// One run of a program of the table.
 #[derive(Clone)]
@@ -29,19 +24,12 @@ pub struct Call<'c> {
     sight: Option<&'c Sight>,
 }
 
-pub fn calls<'c>(container: &'c Container<'c>, sight: Option<&'c Sight>) -> Vec<Call<'c>> {
+pub fn calls<'c, 'p: 'c>(model: &Model<'p>, index: ContainerIndex, sight: Option<&'c Sight>) -> Vec<Call<'c>> {
+    let (container, line) = (&model.pod.containers[index], model.command_line(index));
     let mut calls = Vec::new();
-    let mut note = |command: Command<'c>| {
-        if let Some(program) = table::by_command(command.file_name())
-            && calls.len() < MOST_CALLS
-        {
-            let Command { arguments, may_fail, .. } = command;
-            calls.push(Call { program, arguments, is_proved: true, may_fail, container, sight });
-        }
-    };
-    script::for_each_command(Words::of(&container.command, &container.args), &mut note);
-    for env in container.env.iter().filter(|env| COMMAND_VARIABLES.contains(&&*env.name)) {
-        script::commands_of(&env.value).for_each(&mut note);
+    for (program, command) in &line.runs {
+        let (arguments, may_fail) = (command.arguments.clone(), command.may_fail);
+        calls.push(Call { program, arguments, is_proved: true, may_fail, container, sight });
     }
     for command in sight.iter().flat_map(|sight| &sight.commands) {
         let mut arguments = Words::Image(command.iter());
@@ -53,24 +41,13 @@ pub fn calls<'c>(container: &'c Container<'c>, sight: Option<&'c Sight>) -> Vec<
             calls.push(Call { program, arguments, is_proved: true, may_fail: false, container, sight });
         }
     }
-    if let Some(program) = by_image_name(container)
+    if let Some(program) = line.by_image_name
         && !calls.iter().any(|call| call.is_of(program))
     {
         let arguments = Words::of(&[], &container.args);
         calls.push(Call { program, arguments, is_proved: false, may_fail: false, container, sight });
     }
     calls
-}
-
-/// The program that the image runs by default, where the Pod leaves it that choice.
-fn by_image_name(container: &Container<'_>) -> Option<&'static Program> {
-    let keeps_entrypoint = container.command.iter().all(|word| file_name(word) == "docker-entrypoint.sh");
-    let keeps_program = container.args.first().is_none_or(|word| word.starts_with('-') || word.ends_with(".conf"));
-    if !keeps_entrypoint || !keeps_program {
-        return None;
-    }
-    let image = Image::of(&container.image)?;
-    table::all().find(|program| program.builds.iter().any(|build| build.images.contains(&image.name)))
 }
 
 impl<'c> Call<'c> {

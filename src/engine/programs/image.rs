@@ -1,6 +1,7 @@
 //! What an image's name suggests. Anyone can publish anything under any name, so it proves nothing.
 
 use super::{Build, table};
+use crate::engine::path;
 
 /// Those who publish images under the usual names, with paths of their own.
 const OTHER_VENDORS: [&str; 5] = ["bitnami", "bitnamilegacy", "chainguard", "linuxserver", "ubuntu"];
@@ -20,12 +21,13 @@ pub(super) struct Image<'i> {
 impl<'i> Image<'i> {
     /// `None` for one of the other vendors'.
     pub fn of(reference: &'i str) -> Option<Self> {
-        let mut steps = reference.split('@').next()?.rsplit('/');
-        let last = steps.next()?;
-        if steps.any(|step| OTHER_VENDORS.contains(&step)) {
+        let named = reference.split('@').next()?;
+        let last = path::file_name(named);
+        let mut folders = named[..named.len() - last.len()].split(['/']);
+        if folders.any(|folder| OTHER_VENDORS.contains(&folder)) {
             return None;
         }
-        let (name, tag) = last.split_once(':').unwrap_or((last, ""));
+        let (name, tag) = last.split_once([':']).unwrap_or((last, ""));
         Some(Self { name, tag })
     }
 

@@ -6,7 +6,7 @@ use super::call::{self, Call};
 use super::script::{self, Words};
 use super::{Demand, KeyFile, Place, Program, table};
 use crate::engine::model::{FileKind, Model, nesting};
-use crate::engine::view::{Container, Mount};
+use crate::engine::view::{Container, ContainerIndex, Mount, Pod};
 use crate::engine::{Sight, path};
 
 // These bound the work on a container of any size.
@@ -31,20 +31,29 @@ pub struct Key<'k> {
     pub is_proved: bool,
 }
 
-pub fn keys<'k>(model: &Model<'k>, container: &'k Container<'k>, sight: Option<&Sight>) -> Vec<Key<'k>> {
-    let mut search = Search { model, container, calls: Vec::new(), copied: OnceCell::new(), found: Vec::new() };
-    if search.data_mounts().next().is_none() {
+pub fn keys<'k>(model: &Model<'k>, index: ContainerIndex, sight: Option<&Sight>) -> Vec<Key<'k>> {
+    let container = &model.pod.containers[index];
+    let data_mounts = data_mounts(model.pod, container);
+    if data_mounts.is_empty() {
         return Vec::new();
     }
-    search.calls = call::calls(container, sight);
-    for program in table::all() {
-        for file in program.keys {
-            for &place in file.places {
-                search.look(Wanted { program, file }, place);
-            }
-        }
+    let calls = call::calls(model, index, sight);
+    let mut search =
+        Search { model, container, data_mounts: &data_mounts, calls, copied: OnceCell::new(), found: Vec::new() };
+    for &(program, file, place) in table::key_places() {
+        search.look(Wanted { program, file }, place);
     }
     search.found
+}
+
+/// The container's mounts of ConfigMaps and Secrets, but for the API token's.
+fn data_mounts<'k>(pod: &Pod<'_>, container: &'k Container<'k>) -> Vec<&'k Mount<'k>> {
+    let holds_data = |mount: &&Mount<'_>| {
+        let files = pod.volume_of(mount).and_then(|volume| volume.projection());
+        !mount.name.starts_with("kube-api-access-")
+            && files.is_some_and(|files| files.sources.iter().any(|source| source.kind.data().is_some()))
+    };
+    container.mounts.iter().take(MOST_MOUNTS).filter(holds_data).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -56,22 +65,13 @@ struct Wanted {
 struct Search<'m, 'k> {
     model: &'m Model<'k>,
     container: &'k Container<'k>,
+    data_mounts: &'m [&'k Mount<'k>],
     calls: Vec<Call<'m>>,
     copied: OnceCell<Vec<&'k str>>,
     found: Vec<Key<'k>>,
 }
 
 impl<'k> Search<'_, 'k> {
-    /// The container's mounts of ConfigMaps and Secrets, but for the API token's.
-    fn data_mounts(&self) -> impl Iterator<Item = &'k Mount<'k>> + use<'k> {
-        let pod = self.model.pod;
-        self.container.mounts.iter().take(MOST_MOUNTS).filter(move |mount| {
-            let files = pod.volume_of(mount).and_then(|volume| volume.projection());
-            !mount.name.starts_with("kube-api-access-")
-                && files.is_some_and(|files| files.sources.iter().any(|source| source.kind.data().is_some()))
-        })
-    }
-
     fn look(&mut self, wanted: Wanted, place: Place) {
         match place {
             Place::Variable(name) => {
@@ -96,7 +96,7 @@ impl<'k> Search<'_, 'k> {
         let written = Words::of(&self.container.command, &self.container.args);
         let own = self.calls.iter().filter(|call| call.is_of(wanted.program)).map(|call| call.arguments.clone());
         let is_called = own.clone().next().is_some();
-        let lines = own.chain([written.clone()]);
+        let lines = own.chain([written.clone()]).filter(|words| words.clone().any(|word| word.contains(flag)));
         let paths: Vec<_> = lines.flat_map(|words| words.values(flag)).take(MOST_KEYS).collect();
         // Beside a certificate, a flag of that name is another server's TLS key.
         if paths.is_empty() || !is_called && written.values("--certFile").next().is_some() {
@@ -106,9 +106,9 @@ impl<'k> Search<'_, 'k> {
     }
 
     fn look_in_homes(&mut self, wanted: Wanted, file: &str) {
-        for mount in self.data_mounts() {
+        for &mount in self.data_mounts {
             // The mount is the file itself, the folder that holds it, or the home.
-            let ends = file.match_indices('/').map(|(at, _)| at).chain([file.len(), 0]);
+            let ends = file.match_indices(['/']).map(|(at, _)| at).chain([file.len(), 0]);
             let Some((home, rest)) = ends.into_iter().find_map(|end| {
                 let home = mount.path.strip_suffix(&file[..end])?;
                 (end == 0 || home.ends_with('/')).then(|| (home, file[end..].trim_start_matches('/')))
@@ -128,7 +128,7 @@ impl<'k> Search<'_, 'k> {
     }
 
     fn look_in_folders(&mut self, wanted: Wanted, folder: &str) {
-        for mount in self.data_mounts() {
+        for &mount in self.data_mounts.iter().filter(|mount| mount.path.contains(folder)) {
             let Some((home, rest)) = mount.path.split_once(folder) else { continue };
             if !home.ends_with('/') || !(rest.is_empty() || rest.starts_with('/')) || self.copies_from(mount) {
                 continue;
@@ -161,7 +161,7 @@ impl<'k> Search<'_, 'k> {
 
     /// The type says what the file is, but not who reads it.
     fn look_for_secret_key(&mut self, wanted: Wanted, key: &str) {
-        for mount in self.data_mounts() {
+        for &mount in self.data_mounts {
             let files = self.model.pod.volume_of(mount).and_then(|volume| volume.projection());
             let sources = files.into_iter().flat_map(|files| files.sources.iter().take(MOST_KEYS));
             let renamed = sources.flat_map(|source| source.items.iter()).take(MOST_KEYS).find(|item| item.key == key);
@@ -181,7 +181,7 @@ impl<'k> Search<'_, 'k> {
         if let Some(home) = call::variable(self.container, "HOME") {
             return folder == home.trim_end_matches('/');
         }
-        let parent = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let parent = folder.rsplit_once(['/']).map_or("", |(parent, _)| parent);
         matches!(folder, "" | "/root" | "/var/www") || matches!(parent, "/home" | "/var/lib")
     }
 

@@ -3,6 +3,7 @@
 mod call;
 mod image;
 mod keys;
+mod line;
 mod row;
 mod script;
 mod table;
@@ -11,6 +12,7 @@ mod writes;
 pub(super) use self::call::{Call, MOST_CONTAINERS, calls};
 pub(super) use self::image::usual_user;
 pub(super) use self::keys::{Key, keys};
+pub(super) use self::line::CommandLine;
 pub use self::row::{
     Build, Changes, Configuration, DataFolder, Demand, Identity, KeyFile, LostAndFound, Operands, Place, Program,
     Switch,

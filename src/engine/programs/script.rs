@@ -127,7 +127,7 @@ pub fn commands_of(mut script: &str) -> impl Iterator<Item = Command<'_>> {
 
 /// What is left of a script after the lines that a command takes as its input, if it has `<<`.
 fn after_here_document<'s>(command: &str, rest: &'s str) -> Option<&'s str> {
-    let (_, marker) = command.split_once("<<")?;
+    let (_, marker) = command[command.find('<')?..].split_once("<<")?;
     let marker = unquoted(marker.trim_start_matches('-').split_ascii_whitespace().next()?);
     if marker.starts_with('<') {
         return None;

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 
 use super::call::Call;
-use super::script::{self, Words};
+use super::line::{CommandLine, is_plain_path};
 use super::{DataFolder, LostAndFound, Operands, Place, table};
 use crate::engine::model::Model;
 use crate::engine::model::environment::{self, Variable};
 use crate::engine::path;
-use crate::engine::view::Container;
 
 /// Bounds the work on a script of any length.
 const MOST_FILES: usize = 64;
@@ -30,10 +29,10 @@ pub struct Data<'c> {
     pub is_sure: bool,
 }
 
-pub fn changed_files<'c>(container: &'c Container<'c>, calls: &[Call<'c>]) -> Vec<Changed<'c>> {
+pub fn changed_files<'c>(line: &CommandLine<'c>, calls: &[Call<'c>]) -> Vec<Changed<'c>> {
     let mut changed = Vec::new();
     let mut note = |by, word: &'c str, is_vital| {
-        if word.starts_with('/') && !word.contains('$') && changed.len() < MOST_FILES {
+        if is_plain_path(word) && changed.len() < MOST_FILES {
             changed.push(Changed { by, path: path::absolute(word), is_vital });
         }
     };
@@ -51,11 +50,7 @@ pub fn changed_files<'c>(container: &'c Container<'c>, calls: &[Call<'c>]) -> Ve
             Operands::Last => operands.last().into_iter().for_each(note_operand),
         }
     }
-    script::for_each_command(Words::of(&container.command, &container.args), &mut |command| {
-        if !command.may_fail {
-            command.outputs().for_each(|word| note("a redirection", word, false));
-        }
-    });
+    line.outputs.iter().for_each(|word| note("a redirection", word, false));
     changed
 }
 

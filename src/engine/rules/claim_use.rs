@@ -95,7 +95,7 @@ fn data_at_root(model: &Model<'_>, run: &mut Run<'_>, index: ContainerIndex) {
     if !model.pod.mounts_of(index).any(|at| is_empty_disk(&at)) {
         return;
     }
-    for call in programs::calls(container, model.sight(index)).iter().filter(|call| call.refuses_lost_and_found()) {
+    for call in programs::calls(model, index, model.sight(index)).iter().filter(|call| call.refuses_lost_and_found()) {
         let Some(data) = call.data(model) else { continue };
         let Some(at) = model.pod.mounts_of(index).find(|at| *at.mount.path == *data.path) else { continue };
         if !is_empty_disk(&at) || removes_lost_and_found(model) || is_static(model, at.volume) {

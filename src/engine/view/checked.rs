@@ -33,7 +33,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Checked<T> {
     }
 }
 
-/// Wraps the deserializer, then the visitor, then the map, to get between the keys and the struct.
+/// Wraps the deserializer and then the visitor, to get between the keys and the struct.
 struct Watch<'w, I> {
     inner: I,
     fields: &'static [&'static str],
@@ -70,20 +70,31 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Watch<'_, V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        self.inner.visit_map(Watch { inner: map, fields: self.fields, has_unknown: self.has_unknown })
+        self.inner.visit_map(Entries { map, key: Text::default(), fields: self.fields, has_unknown: self.has_unknown })
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Watch<'_, A> {
+struct Entries<'de, 'w, A> {
+    map: A,
+    /// The one that was read last.
+    key: Text<'de>,
+    fields: &'static [&'static str],
+    has_unknown: &'w mut bool,
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'de, '_, A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        let Some(key) = self.inner.next_key::<Text<'de>>()? else { return Ok(None) };
-        *self.has_unknown |= !self.fields.contains(&&*key);
-        seed.deserialize(StrDeserializer::new(&key)).map(Some)
+        let Some(key) = self.map.next_key()? else { return Ok(None) };
+        self.key = key;
+        seed.deserialize(StrDeserializer::new(&self.key)).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
-        self.inner.next_value_seed(seed)
+        // A value that the struct keeps is of a field that it knows.
+        let is_dropped = size_of::<V::Value>() == 0;
+        *self.has_unknown |= is_dropped && !self.fields.contains(&&*self.key);
+        self.map.next_value_seed(seed)
     }
 }

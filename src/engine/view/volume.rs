@@ -156,16 +156,13 @@ impl<'a> Volume<'a> {
     }
 
     pub fn pointer(&self) -> String {
-        self.pointer_to("")
+        self.slot.map_or_else(|| "/spec/volumes".into(), |slot| format!("/spec/volumes/{slot}"))
     }
 
     /// The pointer to a field of the source, such as `/path`, or with `""` to the source itself.
     pub fn source_pointer(&self, field: &str) -> String {
-        let mut pointer = self.pointer_to("/");
-        if self.slot.is_some() {
-            pointer.extend([&self.kind_key, field]);
-        }
-        pointer
+        let Some(slot) = self.slot else { return self.pointer() };
+        ["/spec/volumes/", &slot.to_string(), "/", &self.kind_key, field].concat()
     }
 
     /// The pointer to one of the projection's sources.
@@ -176,10 +173,6 @@ impl<'a> Volume<'a> {
             }
             _ => self.source_pointer(""),
         }
-    }
-
-    fn pointer_to(&self, rest: &str) -> String {
-        self.slot.map_or_else(|| "/spec/volumes".into(), |slot| format!("/spec/volumes/{slot}{rest}"))
     }
 }
 

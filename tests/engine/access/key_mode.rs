@@ -36,6 +36,14 @@ fn roots_key_is_sealed_and_no_fs_group_opens_it_again() {
 }
 
 #[test]
+fn a_key_is_found_in_the_last_of_many_containers() {
+    let mut case = reader("runAsUser: 0", "").container("command: [ssh, -i, /certs/key, host]");
+    let idle = (0..100).map(|number| yaml(&format!("{{name: idle-{number}, image: idle}}")));
+    case.object["spec"]["containers"].as_array_mut().unwrap().splice(..0, idle);
+    assert_eq!(case.actions("key-mode"), "warn");
+}
+
+#[test]
 fn a_key_that_another_user_reads_too_is_not_sealed() {
     assert_eq!(ssh(of_image("root"), "/root").sidecar("image: user", "tls").outcome(), (0o640, Some(600)));
     assert_eq!(ssh(of_image("root"), "/root").sidecar("", "tls").outcome(), OPEN);

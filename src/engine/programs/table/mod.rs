@@ -4,16 +4,35 @@ mod databases;
 mod servers;
 mod tools;
 
-use super::{Place, Program};
+use std::sync::LazyLock;
+
+use super::{KeyFile, Place, Program};
 use crate::engine::path::file_name;
 
+static ALL: LazyLock<Vec<&Program>> =
+    LazyLock::new(|| databases::ROWS.iter().chain(servers::ROWS).chain(tools::ROWS).chain(tools::FILE_TOOLS).collect());
+
 pub fn all() -> impl Iterator<Item = &'static Program> {
-    databases::ROWS.iter().chain(servers::ROWS).chain(tools::ROWS).chain(tools::FILE_TOOLS)
+    ALL.iter().copied()
 }
 
 /// The program that is run under this file name.
 pub fn by_command(file_name: &str) -> Option<&'static Program> {
     all().find(|program| program.commands.contains(&file_name))
+}
+
+/// The program that images of this name run.
+pub fn by_image_name(name: &str) -> Option<&'static Program> {
+    all().find(|program| program.builds.iter().any(|build| build.images.contains(&name)))
+}
+
+/// Each place where a program may find a key.
+pub fn key_places() -> &'static [(&'static Program, &'static KeyFile, Place)] {
+    static PLACES: LazyLock<Vec<(&Program, &KeyFile, Place)>> = LazyLock::new(|| {
+        let files = all().flat_map(|program| program.keys.iter().map(move |file| (program, file)));
+        files.flat_map(|(program, file)| file.places.iter().map(move |&place| (program, file, place))).collect()
+    });
+    &PLACES
 }
 
 pub fn is_file_tool(program: &Program) -> bool {

@@ -31,7 +31,7 @@ pub fn check(model: &Model<'_>, run: &mut Run<'_>, index: ContainerIndex) {
         return;
     }
     let sight = model.sight(index);
-    let calls = programs::calls(&model.pod.containers[index], sight);
+    let calls = programs::calls(model, index, sight);
     for at in mounts {
         let hidden = sight.and_then(|sight| sight.hidden.iter().find(|hidden| *hidden.mount == *at.mount.path));
         let cover = Cover { model, at, hidden };

@@ -1,5 +1,9 @@
 //! What a Pod and its images show of a reader of the API token.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::engine::Seen;
 use crate::engine::facts::image::TokenSign;
 use crate::engine::model::Model;
@@ -50,7 +54,7 @@ pub fn pod_shows_reader(pod: &Pod<'_>, api_volume: Option<VolumeIndex>) -> bool 
     {
         return true;
     }
-    let mut search = Search { text: String::with_capacity(512), found: false };
+    let mut search = Search { text: String::with_capacity(1024), found: false };
     annotations().flat_map(|(key, value)| [key, value]).for_each(|word| search.add(word));
     for container in &pod.containers {
         search.add(&container.image);
@@ -77,8 +81,10 @@ impl Search {
     }
 
     fn flush(&mut self) {
+        static FINDERS: LazyLock<[Finder<'static>; READER_WORDS.len()]> =
+            LazyLock::new(|| READER_WORDS.map(Finder::new));
         self.text.make_ascii_lowercase();
-        self.found |= READER_WORDS.iter().any(|word| self.text.contains(word));
+        self.found |= FINDERS.iter().any(|word| word.find(self.text.as_bytes()).is_some());
         self.text.clear();
     }
 }

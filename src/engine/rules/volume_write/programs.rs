@@ -31,11 +31,11 @@ pub fn check(model: &Model<'_>, run: &mut Run<'_>) {
         if !has_own_mount && !has_other_user && !container.has_read_only_root() {
             continue;
         }
-        let calls = programs::calls(container, model.sight(index));
+        let calls = programs::calls(model, index, model.sight(index));
         let mut writer = Writer { model, run, index, container, is_reported: false };
         calls.iter().for_each(|call| writer.data(call));
         calls.iter().for_each(|call| writer.own_folders(call));
-        programs::changed_files(container, &calls).iter().for_each(|changed| writer.file(changed));
+        programs::changed_files(&model.command_line(index), &calls).iter().for_each(|changed| writer.file(changed));
         if container.has_read_only_root()
             && writer.run.pass.shows_advice
             && calls.iter().all(|call| call.own_folders().is_empty())
