@@ -1,6 +1,6 @@
 //! A short cut past `metadata.managedFields`, which no rule reads.
 //!
-//! It is about half of a review, in tokens of a few bytes. serde_json passes over one long string much faster.
+//! It is about half of a review, in tokens of a few bytes. A search passes over it much faster than a parser.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -13,23 +13,26 @@ const END: &[u8] = br#"]},"spec":"#;
 /// A copy of anything larger costs more memory than the time is worth.
 const LARGEST_BODY: usize = 1 << 20;
 
-/// Overwrites each list with a string of the same length, so that positions in errors stay true.
-/// A list is left alone unless its end is certain: no other bracket may come before it.
-pub fn blanked(body: &[u8]) -> Cow<'_, [u8]> {
+/// Empties each list. One is left alone unless its end is certain: no other bracket may come before it.
+pub fn emptied(body: &[u8]) -> Cow<'_, [u8]> {
     static STARTS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(START));
-    let mut blanked = Cow::Borrowed(body);
     if body.len() > LARGEST_BODY {
-        return blanked;
+        return body.into();
     }
+    let (mut kept, mut copied) = (Vec::new(), 0);
     for inside in STARTS.find_iter(body).map(|start| start + START.len()) {
         let bracket = memchr::memchr2(b'[', b']', &body[inside..]).map(|length| inside + length);
         if let Some(end) = bracket.filter(|&end| body[end..].starts_with(END)) {
-            let blanked = blanked.to_mut();
-            blanked[inside..end].fill(b' ');
-            (blanked[inside - 1], blanked[end]) = (b'"', b'"');
+            kept.reserve(inside - copied + body.len() - end);
+            kept.extend_from_slice(&body[copied..inside]);
+            copied = end;
         }
     }
-    blanked
+    if copied == 0 {
+        return body.into();
+    }
+    kept.extend_from_slice(&body[copied..]);
+    kept.into()
 }
 
 #[cfg(test)]
@@ -41,9 +44,9 @@ mod tests {
     #[test]
     fn changes_nothing_else_in_a_real_review() {
         let body = std::fs::read("examples/envoy-sidecar.review.json").unwrap();
-        let [mut before, mut after] = [&body, &*blanked(&body)].map(|it| serde_json::from_slice::<Value>(it).unwrap());
+        let [mut before, mut after] = [&body, &*emptied(&body)].map(|it| serde_json::from_slice::<Value>(it).unwrap());
         let take = |review: &mut Value| review["request"]["object"]["metadata"]["managedFields"].take();
-        assert!(take(&mut before).is_array() && take(&mut after).is_string());
+        assert!(take(&mut before)[0].is_object() && take(&mut after) == serde_json::json!([]));
         assert_eq!(before, after);
     }
 
@@ -56,7 +59,7 @@ mod tests {
             r#"{"metadata":{"a":"\"managedFields\":[","b":1},"c":{"d":[]},"spec":{}}"#,
             r#"{"metadata":{"managedFields":["#,
         ] {
-            assert_eq!(blanked(body.as_bytes()), body.as_bytes());
+            assert_eq!(emptied(body.as_bytes()), body.as_bytes());
         }
     }
 }

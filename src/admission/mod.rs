@@ -95,9 +95,10 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     pub fn answer(&self, body: &[u8]) -> Answer {
-        let body = &*managed_fields::blanked(body);
+        let short = &*managed_fields::emptied(body);
         // Nearly every review is of a Pod or a workload, so it is read as one before its kind is known.
-        match Request::<Object<'_>>::read(body) {
+        // An error gives its position, so it comes from the body as it was sent.
+        match Request::<Object<'_>>::read(short).or_else(|_| Request::read(body)) {
             Ok(request) => match request.kind.built_in() {
                 Some(Kind::Pod) => {
                     self.reply(request, |request, context| pod::decide(body, request, self.phase, context))

@@ -3,6 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::Effect;
 use super::review::{API_VERSION, KIND};
@@ -27,7 +28,7 @@ struct Response<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
+    patch: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,7 +82,7 @@ pub fn write(uid: &str, verdict: &Verdict) -> Vec<u8> {
     };
     if !verdict.patch.is_empty() {
         response.patch_type = Some("JSONPatch");
-        response.patch = Some(STANDARD.encode(to_json(&verdict.patch)));
+        response.patch = base64_string(&to_json(&verdict.patch));
     }
     if !verdict.findings.is_empty() {
         let rules = |wanted: Effect| {
@@ -97,6 +98,11 @@ pub fn write(uid: &str, verdict: &Verdict) -> Vec<u8> {
     review(response)
 }
 
+/// Base64 is always a valid string. As raw JSON, it is spared the slow search for characters to escape.
+fn base64_string(bytes: &[u8]) -> Option<Box<RawValue>> {
+    RawValue::from_string(["\"", &STANDARD.encode(bytes), "\""].concat()).ok()
+}
+
 pub fn refusal(uid: &str, status: Status<'_>) -> Vec<u8> {
     review(Response { uid, allowed: false, status: Some(status), ..Response::default() })
 }
@@ -107,7 +113,7 @@ fn review(response: Response<'_>) -> Vec<u8> {
 
 fn to_json(value: &impl Serialize) -> Vec<u8> {
     // Room for a usual answer, so that the buffer need not grow.
-    let mut bytes = Vec::with_capacity(2048);
+    let mut bytes = Vec::with_capacity(1024);
     // Writing to memory fails only for a map whose keys are not strings, and there is none.
     let _ = serde_json::to_writer(&mut bytes, value);
     bytes

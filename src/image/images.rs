@@ -7,12 +7,13 @@ use anyhow::Context;
 use futures::future::join_all;
 use tokio::sync::oneshot;
 
+use super::Args;
 use super::answers::{Answers, Counts, Limits};
 use super::description::Description;
 use super::failure::Failure;
 use super::reference::Prefix;
 use super::store::{Pending, Store};
-use super::{Args, worker};
+use super::worker::{self, Priority};
 use crate::engine::{Launch, Seen, policy};
 
 /// The default reads nothing, and costs nothing.
@@ -42,7 +43,8 @@ impl Images {
     }
 
     fn start(args: &Args, policy: &policy::Images, scope: Option<Vec<Prefix>>, limits: Limits) -> anyhow::Result<Self> {
-        let (runtime, alive) = worker::runtime().context("cannot start the thread that reads images")?;
+        let priority = if scope.is_some() { Priority::BelowReviews } else { Priority::Normal };
+        let (runtime, alive) = worker::runtime(priority).context("cannot start the thread that reads images")?;
         let store = Store::new(args, policy, scope, limits, runtime)?;
         Ok(Self(Some(Running { store: Arc::new(store), _alive: Arc::new(alive) })))
     }

@@ -32,8 +32,6 @@ type Turn = tokio::sync::Mutex<()>;
 
 pub struct Library {
     cache: Cache,
-    /// Whether reviews are served beside it, and go first.
-    gives_way: bool,
     at_hand: Mutex<Bounded<Digest, Arc<Layer>>>,
     /// So that images that share a layer download it once. By host too, so that no registry holds up another.
     downloads: Mutex<HashMap<(String, Digest), Weak<Turn>>>,
@@ -46,10 +44,9 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(cache: Cache, gives_way: bool) -> Self {
+    pub fn new(cache: Cache) -> Self {
         Self {
             cache,
-            gives_way,
             at_hand: Mutex::new(Bounded::new(AT_HAND_BYTES)),
             downloads: Mutex::default(),
             places: Arc::new(Semaphore::new(LAYERS)),
@@ -119,9 +116,6 @@ impl Library {
         let library = self.clone();
         let summarised = worker::spawn(move || {
             let _place = place;
-            if library.gives_way {
-                worker::give_way();
-            }
             // Only `None` marks a whole layer with the right digest. A download that fails just closes the channel.
             let mut is_verified = false;
             let parts = std::iter::from_fn(|| {

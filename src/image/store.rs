@@ -68,7 +68,7 @@ impl Store {
         limits: Limits,
         runtime: Handle,
     ) -> anyhow::Result<Self> {
-        let library = Library::new(Cache::new(args.cache_folder().as_deref(), DISK_LIMIT), scope.is_some());
+        let library = Library::new(Cache::new(args.cache_folder().as_deref(), DISK_LIMIT));
         Ok(Self {
             scope,
             hasher: RandomState::new(),

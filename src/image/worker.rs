@@ -9,12 +9,22 @@ use super::failure::Failure;
 
 const STACK: usize = 8 << 20;
 
-/// For the network. It runs until the sender is dropped.
-pub fn runtime() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
+/// Whether the process also answers reviews.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Priority {
+    Normal,
+    BelowReviews,
+}
+
+/// For the network. It runs until the sender is dropped. The threads that it starts inherit its priority.
+pub fn runtime(priority: Priority) -> std::io::Result<(Handle, oneshot::Sender<()>)> {
     let runtime = Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
     let handle = runtime.handle().clone();
     let (alive, dropped) = oneshot::channel();
     thread::Builder::new().name("registry".into()).spawn(move || {
+        if priority == Priority::BelowReviews {
+            give_way();
+        }
         let _ = runtime.block_on(dropped);
         runtime.shutdown_background();
     })?;
@@ -35,8 +45,14 @@ pub fn spawn<T: Send + 'static>(
     async { result.await.unwrap_or_else(|_| Err(Failure::internal())) }
 }
 
-/// Lets reviews go before this thread and those that it starts. Only Linux has a priority for each thread.
-pub fn give_way() {
+/// Lets a review take this thread's core at once. A merely nice thread would first use up its turn of milliseconds.
+/// Only Linux has such a policy. Where it is refused, the thread runs as any other.
+fn give_way() {
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(10);
+    {
+        use thread_priority::{NormalThreadSchedulePolicy, ThreadPriority, ThreadSchedulePolicy};
+        let (thread, idle) = (thread_priority::thread_native_id(), NormalThreadSchedulePolicy::Idle);
+        let policy = ThreadSchedulePolicy::Normal(idle);
+        let _ = thread_priority::set_thread_priority_and_policy(thread, ThreadPriority::Min, policy);
+    }
 }

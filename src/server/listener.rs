@@ -12,7 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{interval, sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -102,6 +102,8 @@ impl Endpoint {
         // Nagle's algorithm would hold back an answer's last segment for up to 40 ms. This fails only on a dead socket.
         let _ = stream.set_nodelay(true);
         let Some(tls) = &self.tls else { return self.http(stream, peer, &activity).await };
+        // rustls reads 4 KiB at a time, and most reviews are longer.
+        let stream = BufReader::with_capacity(READ_BUFFER, stream);
         match timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
             Ok(stream) => self.http(stream, peer, &activity).await,
             Err(error) => {

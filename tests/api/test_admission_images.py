@@ -3,10 +3,12 @@
 import contextlib
 import http.server
 import json
+import os
 import random
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +81,21 @@ def test_a_first_pod_is_closed_and_a_new_or_moved_tag_is_noticed(cluster, api, n
         moved = registry.push("app:1", app("other"))
         assert eventually(lambda: access(api.create(pod(moved), home, dry_run=True)) == (CLOSED, 202), timeout=20)
         assert metric(server, "images", state="unreadable") == [0]
+
+
+def test_the_threads_that_read_an_image_give_way_to_reviews(cluster, api, namespace, registry, slow):
+    registry.push("meek:1", app())
+    address = f"127.0.0.1:{slow.port}"
+    with reading(cluster, address, registry.ca, wait="1s") as server:
+        api.create(pod(f"{address}/meek:1"), namespace("safe"), dry_run=True).check()
+        pid = server.daemon.process.pid
+
+        def policies(name):
+            threads = Path(f"/proc/{pid}/task").iterdir()
+            return {os.sched_getscheduler(int(t.name)) for t in threads if (t / "comm").read_text().strip() == name}
+
+        assert eventually(lambda: policies("image")) == policies("registry") == {os.SCHED_IDLE}
+        assert os.sched_getscheduler(pid) == os.sched_getscheduler(0)
 
 
 def test_while_an_image_is_read_safe_goes_on_and_strict_has_the_client_retry(cluster, api, namespace, registry, slow):

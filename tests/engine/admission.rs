@@ -57,6 +57,15 @@ fn a_body_that_is_no_review_is_refused_with_its_cause() {
 }
 
 #[test]
+fn an_error_gives_its_place_in_the_body_as_it_was_sent() {
+    let body = std::fs::read_to_string("examples/envoy-sidecar.review.json").unwrap();
+    let body = body.replace(r#""serviceAccount":"default""#, r#""serviceAccount":true"#);
+    let column = body.find(r#""serviceAccount":true"#).unwrap() + r#""serviceAccount":true"#.len();
+    let (_, response) = answer(body.as_bytes(), Phase::Mutate, &Cluster::default());
+    assert!(response["status"]["message"].as_str().unwrap().ends_with(&format!("column {column}")), "{response}");
+}
+
+#[test]
 fn an_unknown_kind_is_allowed_with_a_warning() {
     let custom =
         crate::support::case(json!({"apiVersion": "example.test/v1", "kind": "Deployment", "spec": {"template": 7}}));
