@@ -106,6 +106,24 @@ fn splice(old: &str, part: Range<usize>, splices: &[Splice]) -> Option<String> {
     Some(text + old.get(done..part.end)?)
 }
 
+/// What an object is to become.
+enum Goal<'a> {
+    Value(Value),
+    /// For an item of a List. The values of all items at once would take twenty times the room of their text.
+    After(&'a [Revision<'a>]),
+}
+
+impl Goal<'_> {
+    fn is_reached_by(&self, node: Node<'_>) -> bool {
+        match self {
+            Self::Value(value) => node.equals(value),
+            Self::After(revisions) => {
+                revised(revisions[0].resource, revisions).is_some_and(|value| node.equals(&value))
+            }
+        }
+    }
+}
+
 /// The document as it becomes, at the start of a text of its own, and the splices that make it so.
 fn edit_document(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<(Document, Vec<Splice>), Unsafe> {
     let first = revisions[0].resource;
@@ -115,9 +133,10 @@ fn edit_document(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<(Doc
     let by_object: Vec<_> = revisions.chunk_by(|a, b| a.resource.pointer == b.resource.pointer).collect();
     let plans = map_all(&by_object, |revisions| {
         let resource = revisions[0].resource;
-        let goal = revised(resource, revisions)?;
+        let value = revised(resource, revisions)?;
         let removed = removed(revisions);
-        let Plan { splices, anchor, .. } = Plan::new(resource.node, &goal, &removed, &style);
+        let Plan { splices, anchor, .. } = Plan::new(resource.node, &value, &removed, &style);
+        let goal = if by_object.len() == 1 { Goal::Value(value) } else { Goal::After(revisions) };
         Some((resource.pointer.as_str(), goal, splices, anchor))
     });
 
@@ -156,9 +175,9 @@ fn removed(revisions: &[Revision<'_>]) -> HashSet<String> {
 }
 
 /// Whether `new` is `old`, but for the objects that have a goal: the whole, or items of a List, by their pointers.
-fn has_become(old: Node<'_>, new: Node<'_>, pointer: &str, goals: &HashMap<&str, Value>) -> bool {
+fn has_become(old: Node<'_>, new: Node<'_>, pointer: &str, goals: &HashMap<&str, Goal<'_>>) -> bool {
     if let Some(goal) = goals.get(pointer) {
-        return new.equals(goal);
+        return goal.is_reached_by(new);
     }
     if !old.get("items").is_some_and(Node::is_list) {
         return old.is_same_as(new);
