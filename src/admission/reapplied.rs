@@ -49,7 +49,7 @@ pub fn decide(body: &[u8]) -> Option<Verdict> {
     let request = Request::<Pod>::read(body).ok()?;
     let (written, stored) = (request.object?.spec, request.old_object?);
     let changed = stored.metadata.annotations.get(annotations::CHANGED)?;
-    let changed: Vec<RuleId> = changed.split(',').filter_map(RuleId::named).collect();
+    let changed: Vec<RuleId> = annotations::rules_in(changed).collect();
     let was_merged = changed.contains(&RuleId::ProjectedMerge);
     let stored = stored.spec;
     if written.volumes == stored.volumes || !differ_by_fixes(&written.volumes, &stored.volumes, was_merged) {

@@ -1,5 +1,6 @@
 //! What volwarden changed in a Pod, against the template that the Pod was made from.
 
+use k8s_openapi::api::core::v1::Pod;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,8 +24,8 @@ pub struct Change {
 
 impl Changes {
     pub(super) fn of(case: &Case) -> Self {
-        let listed = case.changed_by().split(',').map(str::trim).filter(|rule| RuleId::named(rule).is_some());
-        let mut changes = Self { rules: listed.map(str::to_owned).collect(), ..Self::default() };
+        let listed = changed_by(&case.pod).map(|rule| rule.to_string());
+        let mut changes = Self { rules: listed.collect(), ..Self::default() };
         if changes.by(RuleId::TokenAutomount) && !case.has_token() {
             changes.add(None, "the API token was withheld".into());
         }
@@ -101,13 +102,13 @@ fn modes(volume: &Value) -> Vec<Mode> {
     sources.into_iter().flat_map(of_source).collect()
 }
 
-impl Case {
-    /// The value of the annotation in which volwarden records its changes.
-    pub(super) fn changed_by(&self) -> &str {
-        let marks = self.pod.metadata.annotations.as_ref();
-        marks.and_then(|marks| marks.get(annotations::CHANGED)).map_or("", String::as_str)
-    }
+/// The rules that volwarden has recorded on the Pod.
+pub(super) fn changed_by(pod: &Pod) -> impl Iterator<Item = RuleId> {
+    let marks = pod.metadata.annotations.as_ref();
+    annotations::rules_in(marks.and_then(|marks| marks.get(annotations::CHANGED)).map_or("", String::as_str))
+}
 
+impl Case {
     /// Whether the API server's volume is there, with the token in it.
     pub(super) fn has_token(&self) -> bool {
         let api_volumes = super::spec::volumes(&self.pod).filter(|volume| volume.name.starts_with("kube-api-access-"));

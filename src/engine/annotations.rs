@@ -15,18 +15,22 @@ pub const PROJECT: &str = "volwarden/project";
 /// The rules that changed the Pod.
 pub const CHANGED: &str = "volwarden/changed";
 
-/// The rules that an annotation lists. A word that is no rule's id counts for nothing.
+/// The rules that an annotation's value lists. A word that is no rule's id counts for nothing.
+pub fn rules_in(list: &str) -> impl Iterator<Item = RuleId> {
+    words(list).filter_map(RuleId::named)
+}
+
 pub(super) fn listed_rules<'p>(pod: &'p Pod<'p>, key: &str) -> impl Iterator<Item = RuleId> + use<'p> {
-    words(pod, key).filter_map(RuleId::named)
+    pod.annotation(key).into_iter().flat_map(|list| rules_in(list))
 }
 
 /// The words of `volwarden/skip` that are no rule's id.
 pub(super) fn unknown_skips<'p>(pod: &'p Pod<'p>) -> impl Iterator<Item = &'p str> {
-    words(pod, SKIP).filter(|word| RuleId::named(word).is_none())
+    pod.annotation(SKIP).into_iter().flat_map(|list| words(list)).filter(|word| RuleId::named(word).is_none())
 }
 
-fn words<'p>(pod: &'p Pod<'p>, key: &str) -> impl Iterator<Item = &'p str> + use<'p> {
-    pod.annotation(key).into_iter().flat_map(|list| list.split([',', ' ', '\n'])).filter(|word| !word.is_empty())
+fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', ' ', '\n']).filter(|word| !word.is_empty())
 }
 
 pub(super) fn was_changed_by(pod: &Pod<'_>, rule: RuleId) -> bool {

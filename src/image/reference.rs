@@ -7,7 +7,7 @@ use ring::digest::{Algorithm, Context, SHA256, SHA512};
 use serde::{Deserialize, Serialize};
 
 pub use crate::engine::policy::DOCKER_HUB;
-use crate::engine::policy::split_tag;
+use crate::engine::policy::{long_name, split_registry, split_tag, usual_registry};
 
 const LONGEST_NAME: usize = 255;
 const LONGEST_TAG: usize = 128;
@@ -85,18 +85,11 @@ impl FromStr for Name {
     type Err = Malformed;
 
     fn from_str(text: &str) -> Result<Self, Malformed> {
-        let names_a_host =
-            |first: &str| first == "localhost" || first.contains(|c: char| matches!(c, '.' | ':' | 'A'..='Z'));
-        let (host, path) = match text.split_once('/') {
-            Some((first, path)) if names_a_host(first) => (first, path),
-            _ => (DOCKER_HUB, text),
-        };
+        let (host, path) = split_registry(text);
         if text.len() > LONGEST_NAME || !is_host(host) || !path.split('/').all(is_component) {
             return Err(Malformed);
         }
-        let host = usual_host(host);
-        let library = if host == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
-        Ok(Self(format!("{host}/{library}{path}")))
+        Ok(Self(long_name(&usual_host(host), path)))
     }
 }
 
@@ -132,11 +125,7 @@ pub fn split_host(name: &str) -> (&str, &str) {
 
 /// One spelling for each registry.
 pub fn usual_host(host: &str) -> String {
-    let host = host.to_ascii_lowercase();
-    match host.as_str() {
-        "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB.to_owned(),
-        _ => host,
-    }
+    usual_registry(&host.to_ascii_lowercase()).to_owned()
 }
 
 fn is_host(text: &str) -> bool {

@@ -7,15 +7,16 @@ use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
 use k8s_openapi::api::rbac::v1::{ClusterRoleBinding, RoleBinding};
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::api::ListParams;
-use kube::{Resource, ResourceExt};
+use kube::Resource;
 use serde::de::IgnoredAny;
 
 use super::events::{self, Event};
 use super::source::{Answer, Source};
 use crate::cluster::objects::Binding;
 use crate::cluster::snapshot::DataObject;
+use crate::diagnose::changes::changed_by;
 use crate::diagnose::spec;
-use crate::engine::{Data, DataKind, Grantee, Lookup, RuleId, annotations};
+use crate::engine::{Data, DataKind, Grantee, Lookup, RuleId};
 
 /// How many requests are open at a time.
 const AT_ONCE: usize = 8;
@@ -97,8 +98,7 @@ async fn read_claim(source: &Source, name: String) -> anyhow::Result<(String, An
 }
 
 async fn is_bound_since(source: &Source, pod: &Pod) -> anyhow::Result<bool> {
-    let changed = pod.annotations().get(annotations::CHANGED).map_or("", String::as_str);
-    if !changed.split(',').any(|rule| RuleId::named(rule.trim()) == Some(RuleId::TokenAutomount)) {
+    if !changed_by(pod).any(|rule| rule == RuleId::TokenAutomount) {
         return Ok(false);
     }
     let namespace = &*source.namespace;

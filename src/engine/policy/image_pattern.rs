@@ -30,8 +30,6 @@ pub struct Specificity {
 pub struct ImageName {
     /// With its registry, as in `docker.io/library/postgres`.
     long: String,
-    /// Where the path starts in `long`.
-    path: usize,
     tag: String,
 }
 
@@ -43,28 +41,38 @@ pub fn split_tag(name: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// The long form of a repository, and the length of its registry and slash.
-fn lengthen(repository: &str) -> (String, usize) {
-    let (host, path) = match repository.split_once('/') {
-        Some(("index.docker.io" | "registry-1.docker.io", path)) => (DOCKER_HUB, path),
-        Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
+/// A repository's registry and path. Only a dot, a port or a capital tells a host from a Docker Hub account.
+pub fn split_registry(repository: &str) -> (&str, &str) {
+    let is_host = |first: &str| first == "localhost" || first.contains(|c: char| matches!(c, '.' | ':' | 'A'..='Z'));
+    match repository.split_once('/') {
+        Some((host, path)) if is_host(host) => (host, path),
         _ => (DOCKER_HUB, repository),
-    };
+    }
+}
+
+/// Docker Hub has several names.
+pub fn usual_registry(host: &str) -> &str {
+    if matches!(host, "index.docker.io" | "registry-1.docker.io") { DOCKER_HUB } else { host }
+}
+
+/// The long form of a repository. In a pattern, `*` may stand for the folder of Docker Hub's own images.
+pub fn long_name(host: &str, path: &str) -> String {
+    let host = usual_registry(host);
     let library = if host == DOCKER_HUB && !path.contains(['/', '*']) { "library/" } else { "" };
-    ([host, "/", library, path].concat(), host.len() + 1)
+    [host, "/", library, path].concat()
 }
 
 impl ImageName {
     pub fn new(image: &str) -> Self {
         let (named, has_digest) = image.split_once('@').map_or((image, false), |(named, _)| (named, true));
         let (repository, tag) = split_tag(named);
-        let (long, path) = lengthen(repository);
-        Self { long, path, tag: tag.unwrap_or(if has_digest { "" } else { "latest" }).to_owned() }
+        let (host, path) = split_registry(repository);
+        Self { long: long_name(host, path), tag: tag.unwrap_or(if has_digest { "" } else { "latest" }).to_owned() }
     }
 
     /// The repository without its registry.
     pub fn path(&self) -> &str {
-        &self.long[self.path..]
+        self.long.split_once(['/']).map_or("", |(_, path)| path)
     }
 }
 
@@ -78,9 +86,10 @@ impl From<String> for ImagePattern {
             letters_in_tag: tag.map_or(0, letters),
             letters_in_repository: letters(repository),
         };
-        let names_docker_hub = repository.split_once('/').is_some_and(|(host, _)| host.ends_with(DOCKER_HUB));
-        let repository =
-            if names_docker_hub { WildMatch::new(&lengthen(repository).0) } else { WildMatch::new(repository) };
+        let repository = match repository.split_once('/') {
+            Some((host, path)) if host.ends_with(DOCKER_HUB) => WildMatch::new(&long_name(host, path)),
+            _ => WildMatch::new(repository),
+        };
         Self { repository, tag: tag.map(WildMatch::new), specificity, written }
     }
 }

@@ -15,7 +15,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::fs_group::{FsGroup, ImageEntry, MAX_GROUP};
-pub use self::image_pattern::{DOCKER_HUB, ImageName, ImagePattern, split_tag};
+pub use self::image_pattern::{
+    DOCKER_HUB, ImageName, ImagePattern, long_name, split_registry, split_tag, usual_registry,
+};
 pub use self::images::Images;
 pub use self::level::{Level, Setting};
 pub use self::overrides::{Expiry, Override};
