@@ -156,6 +156,21 @@ fn says_exactly_this() {
 }
 
 #[test]
+fn a_mount_that_keeps_the_api_token_out_stays_there() {
+    const TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+    let moving = [
+        two(CONF, LISTED, ["/etc/app", TOKEN]).annotate("volwarden/project", "/etc/app: a, b"),
+        two(CONF, LISTED, ["/var/run/secrets", TOKEN]).policy("rules: {projected-merge: force}"),
+        two(CONF, LISTED, [&format!("{TOKEN}/"), TOKEN]),
+    ];
+    for case in moving {
+        case.admit().warns("would let the API token take the place").is_untouched();
+    }
+    let staying = two(CONF, LISTED, [TOKEN, &format!("{TOKEN}/sub")]).strict().admit();
+    assert_eq!(*staying.get("/containers/0/volumeMounts"), json!([{"name": "merged-a", "mountPath": TOKEN}]));
+}
+
+#[test]
 fn says_so_when_it_runs_out_of_repeats() {
     // Each request can be met only once the one before it has moved its volume out of the way.
     let steps = 0..20;

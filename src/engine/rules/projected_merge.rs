@@ -229,6 +229,9 @@ fn way_out(refusal: Refusal<'_>) -> String {
                 volume.name
             )
         }
+        Refusal::KeepsTokenOut(volume) => {
+            format!("a merge would let the API token take the place of volume {:?}: leave that one apart", volume.name)
+        }
         Refusal::Clash(file) => {
             format!("both write {:?}: to merge them, give one another path in items", Quoted(&file))
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::sources::{self, Member, Refusal};
 use crate::engine::model::Model;
-use crate::engine::model::api_token::ApiVolume;
+use crate::engine::model::api_token::{ApiVolume, TOKEN_FOLDER};
 use crate::engine::path;
 use crate::engine::view::{Change, ContainerIndex, Indexed, MountIndex, Source, Volume, VolumeIndex, VolumeType};
 
@@ -86,6 +86,13 @@ impl<'m, 'p> Ledger<'m, 'p> {
             return Err(Refusal::NotAllowed);
         }
         members.iter().try_for_each(Member::check_mount)?;
+        // The API server gives the token to each container that has nothing mounted at its path.
+        let keeps_token_out = |member: &&Member<'_>| member.mount.written_path == TOKEN_FOLDER;
+        if let Some(member) = members.iter().find(keeps_token_out)
+            && !members.iter().find(|member| *member.mount.path == *folder).is_some_and(|kept| keeps_token_out(&kept))
+        {
+            return Err(Refusal::KeepsTokenOut(member.volume));
+        }
         let mounts = &self.model.pod.containers[container].mounts;
         let sorted = self.sorted.entry(container).or_insert_with(|| {
             let mut sorted: Vec<MountIndex> = mounts.indices().collect();

@@ -25,6 +25,8 @@ pub enum Refusal<'p> {
     /// Without `items`, it may share a file name with another source.
     UnknownKeys(&'p Volume<'p>),
     ModesDiffer(&'p Volume<'p>),
+    /// It is mounted in the API token's place, which the merge would leave free.
+    KeepsTokenOut(&'p Volume<'p>),
     Clash(String),
     /// It stays mounted at or inside the merged volume, where it would hide files or fail to mount.
     InTheWay(&'p Mount<'p>),
