@@ -22,7 +22,8 @@ static BASE: LazyLock<Arc<Layer>> = LazyLock::new(|| {
 /// `None` if tar cannot hold a path. No file's content may spoil its layer.
 pub fn layer_of(files: &[(&str, &[u8])]) -> Option<Layer> {
     let mut archive = tar::Builder::new(Vec::new());
-    for (path, content) in files {
+    // A layer whose first name starts as zstd does is zstd, for the runtime too.
+    for (path, content) in [("first", &b""[..])].iter().chain(files) {
         let mut header = tar::Header::new_gnu();
         header.set_mode(0o755);
         header.set_size(content.len() as u64);

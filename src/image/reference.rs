@@ -89,7 +89,12 @@ impl FromStr for Name {
         if text.len() > LONGEST_NAME || !is_host(host) || !path.split('/').all(is_component) {
             return Err(Malformed);
         }
-        Ok(Self(long_name(&usual_host(host), path)))
+        let long = long_name(&usual_host(host), path);
+        // Only its capitals make a host of `Team`. In lower case, it would be read back as an account on Docker Hub.
+        if split_registry(&long) != split_host(&long) {
+            return Err(Malformed);
+        }
+        Ok(Self(long))
     }
 }
 

@@ -9,6 +9,13 @@ use crate::mock::{Mock, Reply};
 use crate::{Store, build, launch};
 
 #[test]
+fn a_plain_layer_may_start_with_a_name_that_looks_packed() {
+    let registry = Mock::start();
+    let layers = [build::tar(&[("hsqs-tools", b"")]), build::accounts(1000)];
+    assert_eq!(Store::of(&registry).user(&registry.push("plain", &layers)), 1000);
+}
+
+#[test]
 fn reads_references_as_the_runtime_does() {
     let digest = Digest::of(b"");
     for (written, long) in [
@@ -24,7 +31,7 @@ fn reads_references_as_the_runtime_does() {
     }
     let wrong =
         ["", "Redis", "a:", "a b", "a.example/../b", "a.example//b", "a.example/b?c", "u:p@a.example/b", "a@md5:0"];
-    for written in wrong {
+    for written in wrong.into_iter().chain(["Team/app"]) {
         assert!(written.parse::<Reference>().is_err(), "{written}");
     }
 }

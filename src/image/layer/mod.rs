@@ -77,7 +77,7 @@ pub fn summarise(parts: impl Iterator<Item = Vec<u8>> + Send, size: u64) -> Resu
 fn unpack(parts: impl Iterator<Item = Vec<u8>>, sender: SyncSender<Vec<u8>>) -> Result<(), Damage> {
     let taken = Cell::new(0);
     let mut packed = Parts::new(parts.inspect(|part| taken.set(taken.get() + part.len() as u64)));
-    let mut unpacked: Box<dyn Read> = match packed.fill_buf().map(Packing::of) {
+    let mut unpacked: Box<dyn Read> = match packed.fill_buf().map(Packing::of_layer) {
         Ok(Some(packing)) => packing.open(&mut packed, ZSTD_WINDOW_BITS).map_err(|_| Damage::Compression)?,
         _ => Box::new(&mut packed),
     };

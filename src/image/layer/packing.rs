@@ -58,6 +58,12 @@ impl Packing {
         }
     }
 
+    /// A plain tar starts with its first file's name, which may look like anything. The runtime looks only for its own.
+    pub fn of_layer(head: &[u8]) -> Option<Self> {
+        let is_tar = head.get(257..262) == Some(b"ustar");
+        Self::of(head).filter(|&packing| packing != Self::Closed || !is_tar)
+    }
+
     pub fn of_file(path: &str, head: &[u8]) -> Option<Self> {
         if CLOSED_ENDINGS.iter().any(|ending| path.ends_with(ending)) { Some(Self::Closed) } else { Self::of(head) }
     }
