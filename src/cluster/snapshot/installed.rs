@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhook, MutatingWebhookConfiguration};
 use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use kube::api::{ApiResource, DynamicObject};
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, Client, ResourceExt};
+use serde::Deserialize;
 
 use super::try_list;
 use crate::cluster::list::Collection;
@@ -86,18 +89,20 @@ impl Installed {
             return Ok(Err(format!("the webhook of {} runs outside the cluster", self.name)));
         };
         let name = format!("{}/{}", service.namespace, service.name);
-        let deployment =
-            match Api::<Deployment>::namespaced(client.clone(), &service.namespace).get(&service.name).await {
-                Ok(deployment) => deployment,
-                Err(kube::Error::Api(status)) if status.is_forbidden() => {
-                    return Ok(Err(format!("you may not get deployment {name}")));
-                }
-                Err(kube::Error::Api(status)) if status.is_not_found() => {
-                    return Ok(Err(format!("there is no deployment {name}")));
-                }
-                Err(error) => return Err(plain(error).context(format!("cannot read deployment {name}"))),
-            };
-        let template = deployment.spec.unwrap_or_default().template;
+        // A typed client would bring half a megabyte of code of its own.
+        let kind = ApiResource::erase::<Deployment>(&());
+        let api = Api::<DynamicObject>::namespaced_with(client.clone(), &service.namespace, &kind);
+        let deployment = match api.get(&service.name).await {
+            Ok(deployment) => deployment,
+            Err(kube::Error::Api(status)) if status.is_forbidden() => {
+                return Ok(Err(format!("you may not get deployment {name}")));
+            }
+            Err(kube::Error::Api(status)) if status.is_not_found() => {
+                return Ok(Err(format!("there is no deployment {name}")));
+            }
+            Err(error) => return Err(plain(error).context(format!("cannot read deployment {name}"))),
+        };
+        let template = PodTemplateSpec::deserialize(&deployment.data["spec"]["template"])?;
         let annotations = template.metadata.and_then(|metadata| metadata.annotations).unwrap_or_default();
         let Some(text) = annotations.get(POLICY_ANNOTATION) else {
             return Ok(Err(format!("the Pods of deployment {name} have no annotation {POLICY_ANNOTATION}")));

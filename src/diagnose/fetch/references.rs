@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret};
 use k8s_openapi::api::rbac::v1::{ClusterRoleBinding, RoleBinding};
 use k8s_openapi::api::storage::v1::StorageClass;
-use kube::api::ListParams;
 use kube::Resource;
+use kube::api::ListParams;
 use serde::de::IgnoredAny;
 
 use super::events::{self, Event};
