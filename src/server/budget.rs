@@ -49,7 +49,7 @@ pub enum Refused {
 
 /// Bytes, and the share of the budget that is given back with them.
 pub struct Held {
-    bytes: Vec<u8>,
+    bytes: Bytes,
     _room: Option<OwnedSemaphorePermit>,
 }
 
@@ -85,15 +85,20 @@ impl Budget {
             return Err(Refused::TooLarge);
         }
         let most = declared.upper().map_or(BODY_LIMIT, |length| length as usize);
-        let mut bytes = Vec::with_capacity(most.min(ORDINARY));
+        let mut bytes = Vec::new();
 
         // A Content-Length alone reserves nothing: a client has to send an ordinary body's worth first.
         let deadline = Instant::now() + PATIENCE;
         let overflow = loop {
             match next_chunk(body, deadline).await? {
                 Some(chunk) if bytes.len() + chunk.len() > ORDINARY => break chunk,
-                Some(chunk) => bytes.extend_from_slice(&chunk),
-                None => return Ok(Held { bytes, _room: None }),
+                Some(whole) if whole.len() == most => return Ok(Held { bytes: whole, _room: None }),
+                Some(chunk) => {
+                    // In few sizes, since the allocator keeps memory for each.
+                    bytes.reserve_exact(most.min(ORDINARY).next_power_of_two() - bytes.len());
+                    bytes.extend_from_slice(&chunk);
+                }
+                None => return Ok(Held { bytes: bytes.into(), _room: None }),
             }
         };
 
@@ -108,7 +113,7 @@ impl Budget {
             bytes.extend_from_slice(&chunk);
             next = next_chunk(body, due + Duration::from_secs_f64(bytes.len() as f64 / MIN_RATE)).await?;
         }
-        Ok(Held { bytes, _room: Some(room) })
+        Ok(Held { bytes: bytes.into(), _room: Some(room) })
     }
 
     /// Gives the body to `evaluate`, which returns a verdict and the answer's bytes.
@@ -158,7 +163,7 @@ async fn reserve(pool: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePe
 fn hold(mut answer: Vec<u8>, mut room: OwnedSemaphorePermit) -> Bytes {
     answer.shrink_to_fit();
     let kept = room.split(answer.len().min(room.num_permits()));
-    Bytes::from_owner(Held { bytes: answer, _room: kept })
+    Bytes::from_owner(Held { bytes: answer.into(), _room: kept })
 }
 
 async fn next_chunk(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>, Refused> {
