@@ -5,6 +5,7 @@ ARG BINARY=compiled
 FROM docker.io/library/rust:1.95-bookworm AS compiled
 WORKDIR /source
 COPY Cargo.toml Cargo.lock Makefile ./
+COPY link link
 COPY src src
 RUN make release && cp target/static/volwarden /volwarden
 

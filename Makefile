@@ -11,7 +11,7 @@ PACKAGES := buildah busybox-static chromium conntrack containerd containernetwor
   iproute2 iptables runc
 
 .PHONY: build demo test test-cli test-api test-browser test-shared test-install bench-cli bench-explain bench-images e2e
-.PHONY: release image generate format lint packages
+.PHONY: release layout image generate format lint packages
 
 build:
 	cargo build --locked
@@ -54,8 +54,14 @@ bench-explain: release .venv/lab
 
 # Naming the target keeps the flag away from build scripts and procedural macros, which cannot be static.
 release:
-	RUSTFLAGS="-C target-feature=+crt-static" cargo build --locked --release --target $(HOST) --bin volwarden
+	RUSTFLAGS="-C target-feature=+crt-static" cargo rustc --locked --release --target $(HOST) --bin volwarden -- \
+	  -C strip=none -C link-arg=-Wl,-T,link/server.ld
 	install -D --strip target/$(HOST)/release/volwarden $(STATIC)
+
+# Cargo does not know that the link depends on the script.
+layout: release .venv/lab
+	$(PYTHON) -m benches.layout target/$(HOST)/release/volwarden
+	touch src/main.rs
 
 image: release
 	rm -f target/volwarden-image.tar
