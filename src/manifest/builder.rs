@@ -7,6 +7,7 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
+use super::gap::{Gap, Member};
 use super::mask::PRIVATE_KEYS;
 use super::scalar::Scalar;
 use super::tree::{Node, Repeat, Shape, Slot, Tree};
@@ -18,23 +19,7 @@ pub const MAX_DEPTH: usize = 200;
 pub const MAX_ALIAS_FACTOR: usize = 100;
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
 
-/// Items of a List that have been parsed apart from it.
-pub struct Inner {
-    pub range: Range<usize>,
-    /// Where the item after them must start.
-    pub next: usize,
-    pub trees: Vec<Tree>,
-    /// The slot of the item in each tree.
-    pub root: u32,
-}
-
-/// Parses a List but for its `inner` items, and puts those in their place.
-pub fn parse_around(file: &str, range: Range<usize>, inner: Inner) -> Option<Tree> {
-    let text = [&file[range.start..inner.range.start], &file[inner.range.end..range.end]].concat();
-    let mut builder = Builder::new(file, range, false);
-    (builder.hole, builder.inner) = (inner.range.clone(), Some(inner));
-    builder.build(&text).ok()
-}
+const MISPLACED: Cause = Cause::Refused("a part that was parsed before does not belong here");
 
 pub enum Stop {
     Syntax(ScanError),
@@ -78,9 +63,9 @@ pub struct Builder<'a> {
     anchors: Vec<Option<Anchored>>,
     /// How many bytes the aliases so far stand for.
     aliased: usize,
-    /// The part of the document that the parser is not shown, and what is still to be put there.
-    hole: Range<usize>,
-    inner: Option<Inner>,
+    /// The gaps that lie ahead, and the length of those that have been filled.
+    gaps: &'a [Gap<'a>],
+    filled: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -91,14 +76,21 @@ impl<'a> Builder<'a> {
         let tree =
             Tree { slots: Vec::with_capacity(expected), links: Vec::with_capacity(expected / 2), ..Tree::default() };
         let (open, children) = (Vec::with_capacity(16), Vec::with_capacity(64));
-        Self { file, range, pardoned, tree, open, children, anchors: Vec::new(), aliased: 0, hole: 0..0, inner: None }
+        Self { file, range, pardoned, tree, open, children, anchors: Vec::new(), aliased: 0, gaps: &[], filled: 0 }
+    }
+
+    /// For a text that lacks these parts of the document.
+    pub fn around(self, gaps: &'a [Gap<'a>]) -> Self {
+        Self { gaps, ..self }
     }
 
     pub fn build(mut self, text: &str) -> Result<Tree, Stop> {
         let mut events = Parser::new_from_str(text);
         for next in &mut events {
             let (event, span) = next.map_err(Stop::Syntax)?;
-            let span = self.in_file(span.byte_range().unwrap_or_default());
+            let span = span.byte_range().unwrap_or_default();
+            self.fill_gaps(&span, &event)?;
+            let span = self.in_file(span);
             match event {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
                     let id = self.scalar(span, &value, style, tag.as_deref())?;
@@ -109,7 +101,6 @@ impl<'a> Builder<'a> {
                     self.start(span, Shape::List { flow: style == StructureStyle::Flow }, anchor_id)?;
                 }
                 Event::MappingStart { style, anchor_id, .. } => {
-                    self.fill_hole(span.start);
                     self.start(span, Shape::Map { flow: style == StructureStyle::Flow }, anchor_id)?;
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
@@ -121,8 +112,8 @@ impl<'a> Builder<'a> {
                 break;
             }
         }
-        if self.inner.is_some() {
-            return refuse(self.hole.start, Cause::Refused("these are not the items of a List"));
+        if let Some(gap) = self.gaps.first() {
+            return refuse(gap.at, MISPLACED);
         }
         let unread = events.find_map(|next| match next {
             Ok((Event::DocumentEnd { .. } | Event::StreamEnd { .. }, _)) => None,
@@ -131,21 +122,46 @@ impl<'a> Builder<'a> {
         });
         let unread = unread.map(|offset| self.in_file(offset..offset).start);
         self.tree.repeats.sort_by_key(|repeat| repeat.again.start);
-        Ok(Tree { anchored: !self.anchors.is_empty(), unread, ..self.tree })
+        Ok(Tree { unread, ..self.tree })
     }
 
     fn in_file(&self, span: Range<usize>) -> Range<usize> {
-        let shift =
-            self.range.start + if self.range.start + span.start >= self.hole.start { self.hole.len() } else { 0 };
+        let shift = self.range.start + self.filled;
         span.start + shift..span.end + shift
     }
 
-    fn fill_hole(&mut self, next: usize) {
-        let in_items = |open: &[Open]| matches!(open, [_, list] if matches!(self.tree.slots[list.id as usize].shape, Shape::List { .. }));
-        let Some(inner) = self.inner.take_if(|inner| inner.next == next && in_items(&self.open)) else { return };
-        self.tree.slots.reserve(inner.trees.iter().map(|tree| tree.slots.len()).sum());
-        for tree in inner.trees {
-            self.children.push(self.tree.graft(&tree, inner.root));
+    /// Fills the gaps just before this event, which has this span in the text that the parser sees.
+    fn fill_gaps(&mut self, span: &Range<usize>, event: &Event<'_>) -> Result<(), Stop> {
+        while let Some(gap) = self.gaps.first() {
+            let start = self.in_file(span.clone()).start;
+            if start > gap.at {
+                return refuse(gap.at, MISPLACED);
+            }
+            if start < gap.at || self.member_begun_by(event, span) != Some(gap.member) {
+                break;
+            }
+            let first = self.tree.graft(gap);
+            // What may be shown of a value depends on the keys above it.
+            let is_private = |id: u32| self.tree.slots[id as usize].private;
+            if self.open.last().is_some_and(|open| is_private(open.id) != is_private(first)) {
+                return refuse(gap.at, MISPLACED);
+            }
+            match gap.member {
+                Member::Item => self.children.push(first),
+                Member::Entry => self.children.extend([first, first + 1]),
+            }
+            (self.gaps, self.filled) = (&self.gaps[1..], self.filled + gap.range.len());
+        }
+        Ok(())
+    }
+
+    fn member_begun_by(&self, event: &Event<'_>, span: &Range<usize>) -> Option<Member> {
+        match (event, self.node(self.open.last()?.id).shape()) {
+            (Event::MappingStart { .. }, Shape::List { .. }) if self.open.len() == 2 => Some(Member::Item),
+            (Event::Scalar { .. }, Shape::Map { flow: false }) if self.expects_key() && !span.is_empty() => {
+                Some(Member::Entry)
+            }
+            _ => None,
         }
     }
 
@@ -186,6 +202,7 @@ impl<'a> Builder<'a> {
             parent.height = parent.height.max(height);
         }
         if anchor > 0 {
+            self.tree.is_linked = true;
             let bytes = 1 + self.node(id).span().len() + aliased;
             self.anchors.resize(self.anchors.len().max(anchor + 1), None);
             self.anchors[anchor] = Some(Anchored { slots: id..self.tree.slots.len() as u32, bytes, height });
@@ -292,6 +309,7 @@ impl<'a> Builder<'a> {
             Shape::Map { .. } => {
                 let repeats = self.repeats(keys.clone());
                 self.tree.repeats.extend(repeats);
+                self.tree.is_linked |= keys.clone().any(|key| self.node(key).chars() == "<<");
                 self.tree.links.extend(self.settle(keys)?);
             }
             _ => self.tree.links.extend(children),

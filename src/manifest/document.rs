@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::fault::{Cause, Fault};
+use super::gap::{Gap, parse_around};
 use super::lines::{Lines, Position};
 use super::list::{LARGE, parse_large_list};
 use super::map_all;
@@ -91,6 +92,10 @@ impl<'a> Resource<'a> {
 impl Manifest {
     /// Offsets are kept in 32 bits, which [`super::file::MAX_FILE_BYTES`] leaves room for.
     pub fn parse(text: String) -> Self {
+        Self::parse_knowing(text, &[])
+    }
+
+    pub(super) fn parse_knowing(text: String, known: &[Gap<'_>]) -> Self {
         // Both are passes that only one core can make. A small file may never need its lines.
         let (pieces, lines) = match text.len() {
             ..LARGE => (split(&text), OnceLock::new()),
@@ -100,7 +105,9 @@ impl Manifest {
             range: piece.range.clone(),
             tree: match &piece.fault {
                 Some(fault) => Err(fault.clone()),
-                None => parse_large_list(&text, piece).map_or_else(|| parse(&text, piece.range.clone()), Ok),
+                None => parse_large_list(&text, piece, known)
+                    .or_else(|| parse_around(&text, piece.range.clone(), known))
+                    .map_or_else(|| parse(&text, piece.range.clone()), Ok),
             },
         });
         Self { text, documents, lines }

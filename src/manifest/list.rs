@@ -5,16 +5,16 @@
 
 use std::ops::Range;
 
-use super::builder::{Inner, parse_around};
+use super::gap::{Gap, Member, parse_around};
 use super::map_all;
 use super::parse::parse;
 use super::split::Piece;
-use super::tree::{Shape, Slot, Tree};
+use super::tree::Tree;
 
 /// How many bytes of text are worth starting threads for.
 pub const LARGE: usize = 256 << 10;
 
-pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> Option<Tree> {
+pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece, known: &[Gap<'_>]) -> Option<Tree> {
     if range.len() < LARGE {
         return None;
     }
@@ -22,19 +22,24 @@ pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece) -> 
     let (items, dash) = if json_items.is_empty() { yaml_items(text)? } else { (json_items.clone(), 0) };
     let items: Vec<_> = items.into_iter().map(|item| range.start + item.start..range.start + item.end).collect();
     // The first and the last stay with the List, which then is a whole document without the others.
-    let [_, inner @ .., last] = &items[..] else { return None };
+    let [_, inner @ .., _] = &items[..] else { return None };
     let trees = map_all(inner, |item| {
-        let tree = parse(file, item.clone()).ok()?;
+        let tree = parse_around(file, item.clone(), known).or_else(|| parse(file, item.clone()).ok())?;
         let single = dash == 0 || tree.root(file)?.items().len() == 1;
-        (single && !tree.anchored && tree.unread.is_none()).then_some(tree)
+        (single && !tree.is_linked && tree.unread.is_none()).then_some(tree)
     });
-    let inner = Inner {
-        range: inner.first()?.start..last.start,
-        next: last.start + dash,
-        trees: trees.into_iter().collect::<Option<_>>()?,
-        root: u32::from(dash > 0),
-    };
-    parse_around(file, range.clone(), inner)
+    let trees: Vec<_> = trees.into_iter().collect::<Option<_>>()?;
+    let mut gaps = Vec::with_capacity(trees.len());
+    for ((item, next), tree) in inner.iter().zip(&items[2..]).zip(&trees) {
+        // With its dash, an item was parsed as a list of one.
+        let slots = u32::from(dash > 0)..tree.slots.len() as u32;
+        let (range, at) = (item.start..next.start, item.start + dash);
+        gaps.push(Gap { range, at, member: Member::Item, tree, slots, distance: 0 });
+    }
+    let mut whole = parse_around(file, range.clone(), &gaps)?;
+    whole.repeats.extend(trees.iter().flat_map(|tree| tree.repeats.iter().cloned()));
+    whole.repeats.sort_by_key(|repeat| repeat.again.start);
+    Some(whole)
 }
 
 /// Each item from the start of its line, and how far into that line its first key is.
@@ -60,38 +65,12 @@ fn yaml_items(text: &str) -> Option<(Vec<Range<usize>>, usize)> {
     Some((starts.iter().zip(ends).map(|(&start, end)| start..end).collect(), lead.len()))
 }
 
-impl Tree {
-    /// Appends the value that another tree has at slot `root`, and returns its slot here.
-    pub(super) fn graft(&mut self, other: &Self, root: u32) -> u32 {
-        let (id, links, decoded) = (self.slots.len() as u32, self.links.len() as u32, self.decoded.len() as u32);
-        self.slots.extend(other.slots[root as usize..].iter().map(|slot| {
-            let shift = match slot.shape {
-                Shape::Scalar { decoded: false, .. } => 0,
-                Shape::Scalar { decoded: true, .. } => decoded,
-                _ => links,
-            };
-            Slot { from: slot.from + shift, to: slot.to + shift, ..*slot }
-        }));
-        self.links.extend(other.links.iter().map(|link| link + id - root));
-        self.decoded.push_str(&other.decoded);
-        self.repeats.extend_from_slice(&other.repeats);
-        id
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
     use crate::manifest::split::split;
-
-    fn described(tree: &Tree, text: &str) -> (serde_json::Value, Vec<(u32, u32, bool)>) {
-        (
-            tree.root(text).unwrap().to_value(),
-            tree.slots.iter().map(|slot| (slot.start, slot.end, slot.private)).collect(),
-        )
-    }
 
     #[test]
     fn gives_the_tree_of_one_pass_or_none() {
@@ -101,15 +80,16 @@ mod tests {
         let parallel = [
             list(&format!("- value: \"\\n\"\n# note\n\n  p: |\n    {padding}\n")),
             list(&format!("  - a:\n    - {padding}\r\n    b:\n")),
+            list(&format!("- a: 1\n  a: {padding}\n")),
             format!("{json}"),
             format!("{json:#}"),
         ];
         for text in parallel {
-            let tree = parse_large_list(&text, &split(&text)[0]).unwrap();
-            assert!(described(&tree, &text) == described(&parse(&text, 0..text.len()).unwrap(), &text));
+            let tree = parse_large_list(&text, &split(&text)[0], &[]).unwrap();
+            assert!(tree.described(&text) == parse(&text, 0..text.len()).unwrap().described(&text));
         }
         for item in [format!("- a: &a {padding}\n"), format!("- a: \"{padding}\n- b\"\n")] {
-            assert!(parse_large_list(&list(&item), &split(&list(&item))[0]).is_none());
+            assert!(parse_large_list(&list(&item), &split(&list(&item))[0], &[]).is_none());
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod edit;
 mod fault;
 pub mod file;
 pub mod find;
+mod gap;
 pub mod interrupt;
 mod lines;
 mod list;

@@ -14,7 +14,8 @@ pub struct Tree {
     pub(super) links: Vec<u32>,
     /// The scalars that differ from what was written, by an escape or a folded line.
     pub(super) decoded: String,
-    pub(super) anchored: bool,
+    /// Whether it has an anchor or a merge key.
+    pub(super) is_linked: bool,
     /// In the order of their second places.
     pub(super) repeats: Vec<Repeat>,
     /// Where text follows the document's value, as after `...` or at a lesser indentation. kubectl doesn't read it.
@@ -42,6 +43,18 @@ pub(super) struct Slot {
     pub to: u32,
 }
 
+impl Slot {
+    /// The same value, that many bytes further on in the file.
+    pub fn moved(self, distance: isize) -> Self {
+        let shift = |offset: u32| offset.wrapping_add_signed(distance as i32);
+        let moved = Self { start: shift(self.start), end: shift(self.end), ..self };
+        match self.shape {
+            Shape::Scalar { decoded: false, .. } => Self { from: shift(self.from), to: shift(self.to), ..moved },
+            _ => moved,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Shape {
     /// `plain` scalars get their type when they are read: most never are.
@@ -66,15 +79,7 @@ impl Tree {
 
     /// Makes it the tree of the same text, that many bytes further on in the file.
     pub(super) fn shift(&mut self, distance: isize) {
-        let shift = |offset: &mut u32| *offset = offset.wrapping_add_signed(distance as i32);
-        for Slot { shape, start, end, from, to, .. } in &mut self.slots {
-            shift(start);
-            shift(end);
-            if matches!(shape, Shape::Scalar { decoded: false, .. }) {
-                shift(from);
-                shift(to);
-            }
-        }
+        self.slots.iter_mut().for_each(|slot| *slot = slot.moved(distance));
         let repeats =
             self.repeats.iter_mut().flat_map(|Repeat { first, again }| [first, &mut again.start, &mut again.end]);
         for offset in repeats.chain(&mut self.unread) {
@@ -91,6 +96,15 @@ impl Tree {
             .filter(|slot| slot.private && matches!(slot.shape, Shape::Scalar { .. }))
             .map(move |slot| window.start.max(slot.start as usize)..window.end.min(slot.end as usize))
             .filter(|span| !span.is_empty())
+    }
+}
+
+#[cfg(test)]
+impl Tree {
+    /// All that it says, in a form that does not depend on how it was built.
+    pub(super) fn described(&self, text: &str) -> String {
+        let slots: Vec<_> = self.slots.iter().map(|slot| (slot.start, slot.end, slot.private)).collect();
+        format!("{:?} {slots:?} {:?} {:?}", self.root(text).map(Node::to_value), self.repeats, self.unread)
     }
 }
 
@@ -239,9 +253,11 @@ impl<'a> Node<'a> {
                     && self.items().zip(items).all(|(node, item)| node.equals(item))
             }
             Value::Object(map) => {
-                self.is_map()
-                    && self.entries().len() == map.len()
-                    && self.entries().all(|(key, node)| map.get(key.chars()).is_some_and(|value| node.equals(value)))
+                let is_in_map = |((key, node), (name, beside)): ((Self, Self), (&String, &Value))| {
+                    let value = if key.chars() == name { Some(beside) } else { map.get(key.chars()) };
+                    value.is_some_and(|value| node.equals(value))
+                };
+                self.is_map() && self.entries().len() == map.len() && self.entries().zip(map).all(is_in_map)
             }
             Value::String(text) => self.as_str() == Some(text),
             _ => self.scalar().is_some() && self.to_value() == *value,

@@ -8,6 +8,7 @@ mod flow;
 mod plan;
 mod style;
 mod text;
+mod untouched;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -156,8 +157,9 @@ fn edit_document(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<(Doc
     splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
 
     let doubt = anchor.map_or(layout, |offset| Unsafe::SharedAnchor { offset });
-    let text = splice(manifest.text(), manifest.documents[first.document].range.clone(), &splices).ok_or(doubt)?;
-    let mut new = Manifest::parse(text);
+    let range = &manifest.documents[first.document].range;
+    let text = splice(manifest.text(), range.clone(), &splices).ok_or(doubt)?;
+    let mut new = Manifest::parse_knowing(text, &untouched::gaps(root, range.start, &splices));
     if new.documents.len() != 1 || !new.root(0).is_some_and(|new| has_become(root, new, "", &goals)) {
         return Err(doubt);
     }
