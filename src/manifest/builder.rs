@@ -122,7 +122,9 @@ impl<'a> Builder<'a> {
         });
         let unread = unread.map(|offset| self.in_file(offset..offset).start);
         self.tree.repeats.sort_by_key(|repeat| repeat.again.start);
-        Ok(Tree { unread, ..self.tree })
+        let private = self.tree.slots.iter().filter(|slot| slot.private && matches!(slot.shape, Shape::Scalar { .. }));
+        let private = private.map(|slot| slot.start as usize..slot.end as usize).collect();
+        Ok(Tree { unread, private, ..self.tree })
     }
 
     fn in_file(&self, span: Range<usize>) -> Range<usize> {

@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use super::gap::{Gap, Member, parse_around};
-use super::map_all;
 use super::parse::parse;
 use super::split::Piece;
 use super::tree::Tree;
+use super::{map_all, map_owned};
 
 /// How many bytes of text are worth starting threads for.
 pub const LARGE: usize = 256 << 10;
@@ -39,6 +39,7 @@ pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece, kno
     let mut whole = parse_around(file, range.clone(), &gaps)?;
     whole.repeats.extend(trees.iter().flat_map(|tree| tree.repeats.iter().cloned()));
     whole.repeats.sort_by_key(|repeat| repeat.again.start);
+    map_owned(trees, drop);
     Some(whole)
 }
 

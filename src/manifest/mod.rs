@@ -29,9 +29,17 @@ pub use lines::{Lines, Position};
 use rayon::prelude::*;
 pub use tree::{Node, Repeat};
 
-/// Maps in order, on all cores. A few items are not worth starting threads for.
+/// Fewer items are not worth starting threads for.
+const MANY: usize = 32;
+
+/// Maps in order, on all cores.
 pub fn map_all<'a, T: Sync, R: Send>(items: &'a [T], each: impl Fn(&'a T) -> R + Sync + Send) -> Vec<R> {
-    if items.len() < 32 { items.iter().map(each).collect() } else { items.par_iter().map(each).collect() }
+    if items.len() < MANY { items.iter().map(each).collect() } else { items.par_iter().map(each).collect() }
+}
+
+/// As [`map_all`], and the items are used up on all cores too.
+pub fn map_owned<T: Send, R: Send>(items: Vec<T>, each: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
+    if items.len() < MANY { items.into_iter().map(each).collect() } else { items.into_par_iter().map(each).collect() }
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ pub struct Tree {
     pub(super) decoded: String,
     /// Whether it has an anchor or a merge key.
     pub(super) is_linked: bool,
+    /// Where the scalars are that no output may show, in order.
+    pub(super) private: Vec<Range<usize>>,
     /// In the order of their second places.
     pub(super) repeats: Vec<Repeat>,
     /// Where text follows the document's value, as after `...` or at a lesser indentation. kubectl doesn't read it.
@@ -82,19 +84,19 @@ impl Tree {
         self.slots.iter_mut().for_each(|slot| *slot = slot.moved(distance));
         let repeats =
             self.repeats.iter_mut().flat_map(|Repeat { first, again }| [first, &mut again.start, &mut again.end]);
-        for offset in repeats.chain(&mut self.unread) {
+        let private = self.private.iter_mut().flat_map(|span| [&mut span.start, &mut span.end]);
+        for offset in repeats.chain(private).chain(&mut self.unread) {
             *offset = offset.wrapping_add_signed(distance);
         }
     }
 
     /// Where the scalars that no output may show overlap `window`.
     pub fn private_spans(&self, window: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        let first = self.slots.partition_point(|slot| slot.start as usize <= window.start).saturating_sub(1);
-        self.slots[first..]
+        let first = self.private.partition_point(|span| span.end <= window.start);
+        self.private[first..]
             .iter()
-            .take_while(move |slot| (slot.start as usize) < window.end)
-            .filter(|slot| slot.private && matches!(slot.shape, Shape::Scalar { .. }))
-            .map(move |slot| window.start.max(slot.start as usize)..window.end.min(slot.end as usize))
+            .take_while(move |span| span.start < window.end)
+            .map(move |span| window.start.max(span.start)..window.end.min(span.end))
             .filter(|span| !span.is_empty())
     }
 }

@@ -19,7 +19,7 @@ use crate::manifest::edit::{Edited, Revision, Unsafe, edit};
 use crate::manifest::file::{File, Origin, Saved};
 use crate::manifest::paths::real;
 use crate::manifest::render::Kustomization;
-use crate::manifest::{Manifest, Node, Repeat, map_all};
+use crate::manifest::{Manifest, Node, Repeat, map_all, map_owned};
 use crate::report::Problem;
 
 /// New text for files that change together or not at all.
@@ -40,6 +40,8 @@ pub struct Repairs<'a> {
 struct Mended<'a> {
     holder: &'a Holder<'a>,
     findings: Vec<Finding>,
+    /// If it stands in a plain file, why that cannot be all that the Pod will be.
+    incomplete: Option<&'static str>,
 }
 
 impl Mended<'_> {
@@ -58,7 +60,7 @@ impl Files {
                 rendered.push(mended);
             } else if part.is_chart() {
                 continue;
-            } else if let Some(why) = incompleteness(mended.holder) {
+            } else if let Some(why) = mended.incomplete {
                 repairs.problems.push(part.place(left_alone(why), resource.node.span().start));
             } else {
                 written.push(mended);
@@ -70,6 +72,7 @@ impl Files {
                 Err((file, why)) => repairs.problems.push(left_alone_at(file, why.offset(), why)),
             }
         }
+        map_owned(written, drop);
         repairs.problems.extend(charts_note(&self.parts));
         if !rendered.is_empty() {
             overlays::repair(self, bundle.options, fixes, &rendered, &mut repairs);
@@ -84,13 +87,12 @@ impl Bundle<'_> {
         let results = self.run(|holder, pod, context| {
             let mut findings = engine::mend(pod, context, fixes);
             findings.retain(|finding| !finding.edits.is_empty());
-            Mended { holder, findings }
+            Mended { holder, findings, incomplete: incompleteness(holder) }
         });
         results.into_iter().flatten().flatten().filter(|mended| !mended.findings.is_empty()).collect()
     }
 }
 
-/// Why an object in a plain file cannot be all that its Pod will be.
 fn incompleteness(holder: &Holder<'_>) -> Option<&'static str> {
     let spec = holder.template_node()?.get("spec")?;
     let images = || spec.get("containers").into_iter().flat_map(Node::items).map(|container| container.str("image"));
@@ -161,7 +163,7 @@ pub fn fix_text(text: &str, policy: &Policy, level: Level) -> Result<String, Uns
         Options { in_force: &in_force, namespace: None, live: None, images: &images, wait_for_images: |_| false };
     let bundle = Bundle::new(&parts, options);
     let mut mended = bundle.mend(Fixes::Proved);
-    mended.retain(|mended| incompleteness(mended.holder).is_none());
+    mended.retain(|mended| mended.incomplete.is_none());
     let repair = repair_files(&mended).pop().transpose().map_err(|(_, why)| why)?;
     Ok(repair.as_ref().map_or(text, |repair| repair.files[0].1.manifest.text()).to_owned())
 }

@@ -127,7 +127,7 @@ fn draft<'a>(wishes: &[Wish<'_, 'a>]) -> Result<Drafts<'a>, Refusals<'a>> {
 /// What several overlays have from one base counts once.
 fn count(wishes: &[Wish<'_, '_>]) -> usize {
     let mut findings = HashSet::new();
-    for Wish { mended: Mended { holder, findings: own }, .. } in wishes {
+    for Wish { mended: Mended { holder, findings: own, .. }, .. } in wishes {
         findings.extend(own.iter().map(|finding| (holder.ancestor(), holder.template, finding.identity())));
     }
     findings.len()

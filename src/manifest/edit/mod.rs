@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::plan::Plan;
 use self::style::Style;
 use super::document::Document;
-use super::{Manifest, Node, Resource, map_all};
+use super::{Manifest, Node, Resource, map_all, map_owned};
 use crate::engine::Edit;
 
 /// One change of text.
@@ -92,8 +92,8 @@ pub fn edit(manifest: &Manifest, revisions: &[Revision<'_>]) -> Result<Edited, U
         placed.push((old, new, start));
     }
     let text = splice(manifest.text(), 0..manifest.text().len(), &splices).ok_or(Unsafe::Layout { offset: 0 })?;
-    let documents = placed.into_iter().map(|(old, new, start)| new.unwrap_or_else(|| old.clone()).moved_to(start));
-    Ok(Edited { manifest: Manifest::of_documents(text, documents.collect()), splices })
+    let documents = map_owned(placed, |(old, new, start)| new.unwrap_or_else(|| old.clone()).moved_to(start));
+    Ok(Edited { manifest: Manifest::of_documents(text, documents), splices })
 }
 
 /// That part of `old` after the splices, unless they overlap.
