@@ -71,11 +71,7 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// `pardoned` says that the text may hold a stand-in for an escaped quote.
     pub fn new(file: &'a str, range: Range<usize>, pardoned: bool) -> Self {
-        // Typical manifests have a value in every eight bytes, so that most trees never have to grow.
-        let expected = range.len() / 8;
-        let tree =
-            Tree { slots: Vec::with_capacity(expected), links: Vec::with_capacity(expected / 2), ..Tree::default() };
-        let (open, children) = (Vec::with_capacity(16), Vec::with_capacity(64));
+        let (tree, open, children) = (Tree::default(), Vec::with_capacity(16), Vec::with_capacity(64));
         Self { file, range, pardoned, tree, open, children, anchors: Vec::new(), aliased: 0, gaps: &[], filled: 0 }
     }
 
@@ -85,6 +81,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn build(mut self, text: &str) -> Result<Tree, Stop> {
+        // Typical manifests have a value in every eight bytes, so that most trees never have to grow.
+        let expected = text.len() / 8 + self.gaps.iter().map(|gap| gap.slots.len()).sum::<usize>();
+        self.tree.slots.reserve(expected);
+        self.tree.links.reserve(expected / 2);
         let mut events = Parser::new_from_str(text);
         for next in &mut events {
             let (event, span) = next.map_err(Stop::Syntax)?;
@@ -121,6 +121,9 @@ impl<'a> Builder<'a> {
             Err(error) => error.marker().byte_offset(),
         });
         let unread = unread.map(|offset| self.in_file(offset..offset).start);
+        // Indented JSON has far fewer.
+        self.tree.slots.shrink_to_fit();
+        self.tree.links.shrink_to_fit();
         self.tree.repeats.sort_by_key(|repeat| repeat.again.start);
         let private = self.tree.slots.iter().filter(|slot| slot.private && matches!(slot.shape, Shape::Scalar { .. }));
         let private = private.map(|slot| slot.start as usize..slot.end as usize).collect();
