@@ -49,7 +49,7 @@ def exercise(cluster: Cluster, server: webhook.Server, lines: Sequence[bytes]) -
     grant = {"subjects": [{"kind": "ServiceAccount", "name": "a"}], "roleRef": {"kind": "Role", "name": "a"}}
     for item in (
         manifest("v1", "ServiceAccount", "a"),
-        manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "a", **grant),
+        manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "a", None, **grant),
     ):
         cluster.api.create(item, home).check()
         cluster.api.delete(item["kind"], "a", home).check()

@@ -12,6 +12,7 @@ from benches.catalog import Catalog
 from lab import reviews, usage, webhook
 from lab.cluster import Cluster
 from lab.process import eventually, run
+from lab.tools import tool
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,12 @@ def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabyte
         eventually(lambda: count(server, "reading") == 0, "the images to be read")
         known, known_mb = count(server, "known"), usage.memory_mb(server.daemon, "VmRSS")
         assert known >= images, f"only {known} images are known"
-        shop.warm(server)
 
-        # The registry stands for another machine, so it must delay neither the server nor wrk.
+        # The registry stands for another machine, so it must delay neither the server nor wrk. Reading from its disk
+        # would hold wrk's core for milliseconds, whatever the priority, so the layers are fetched once beforehand.
+        crane = tool("crane"), "pull", f"{shop.registry.address}/shop/large:1", os.devnull
+        run(*crane, env={"SSL_CERT_FILE": str(shop.registry.ca)})
+        shop.warm(server)
         registry = str(shop.registry.daemon.process.pid)
         run("taskset", "--all-tasks", "--cpu-list", "--pid", str(load.LOAD_CORE), registry)
         run("chrt", "--all-tasks", "--idle", "--pid", "0", registry)

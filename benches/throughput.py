@@ -76,8 +76,13 @@ def growth(cluster: Cluster, binary: Path, rounds: int) -> dict[str, list[float]
     with webhook.serve(cluster, reviews.FORCED, program=[*load.ON_SERVER_CORE, binary]) as server:
         target = Target(server.daemon, f"{server.url}/mutate/safe")
 
-        def cost(dimension: str, size: int) -> float:
-            file = _file(server.folder, [reviews.grown(dimension, size)])
-            return statistics.median(load.measure(target, file, 1, connections=1).cpu_us for _ in range(rounds))
+        def cost(review: bytes) -> float:
+            return load.measure(target, _file(server.folder, [review]), 1, connections=1).cpu_us
 
-        return {name: [cost(name, size) for size in SIZES] for name in ("volumes", "containers", "kilobytes")}
+        def costs(dimension: str) -> list[float]:
+            """The sizes take turns, so that all meet the same noise."""
+            grown = [reviews.grown(dimension, size) for size in SIZES]
+            turns = [[cost(review) for review in grown] for _ in range(rounds)]
+            return [statistics.median(of_one_size) for of_one_size in zip(*turns, strict=True)]
+
+        return {name: costs(name) for name in ("volumes", "containers", "kilobytes")}
