@@ -1585,7 +1585,6 @@ SECTIONS { .text.server : {
 .text*._ZN4core3ptr115drop_in_place$LT$hyper_util..client..legacy..conn*
 .text*._ZN4core3ptr116drop_in_place$LT$alloc..vec..Vec$LT$alloc..boxed.*
 .text*._ZN4core3ptr116drop_in_place$LT$core..option..Option$LT$$LP$gran*
-.text*._ZN4core3ptr116drop_in_place$LT$core..result..Result$LT$volwarde*
 .text*._ZN4core3ptr116drop_in_place$LT$k8s_openapi..v1_33..apimachinery*
 .text*._ZN4core3ptr117drop_in_place$LT$alloc..collections..vec_deque..V*
 .text*._ZN4core3ptr117drop_in_place$LT$alloc..vec..Vec$LT$$LP$http..hea*
@@ -1754,6 +1753,7 @@ SECTIONS { .text.server : {
 .text*._ZN4core3ptr52drop_in_place$LT$der_parser..ber..ber..BerObject$G*
 .text*._ZN4core3ptr52drop_in_place$LT$kube_client..client..auth..Auth$G*
 .text*._ZN4core3ptr52drop_in_place$LT$tokio..runtime..driver..IoStack$G*
+.text*._ZN4core3ptr52drop_in_place$LT$volwarden..manifest..tree..Tree$G*
 .text*._ZN4core3ptr534drop_in_place$LT$alloc..boxed..Box$LT$tokio..runt*
 .text*._ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$*
 .text*._ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$*
@@ -1832,6 +1832,7 @@ SECTIONS { .text.server : {
 .text*._ZN4core3ptr69drop_in_place$LT$volwarden..engine..view..containe*
 .text*._ZN4core3ptr706drop_in_place$LT$futures_util..future..future..Ma*
 .text*._ZN4core3ptr70drop_in_place$LT$$u5b$serde_saphyr..de..live_event*
+.text*._ZN4core3ptr70drop_in_place$LT$$u5b$volwarden..manifest..documen*
 .text*._ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_s*
 .text*._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$rustls..q*
 .text*._ZN4core3ptr70drop_in_place$LT$http_body..frame..Kind$LT$bytes..*
@@ -2182,6 +2183,7 @@ SECTIONS { .text.server : {
 .text*._ZN83_$LT$volwarden..cli..images..ImageOptions$u20$as$u20$clap_b*
 .text*._ZN84_$LT$http_body_util..util..BufList$LT$T$GT$$u20$as$u20$byte*
 .text*._ZN84_$LT$rustls..verify..DigitallySignedStruct$u20$as$u20$rustl*
+.text*._ZN84_$LT$serde_saphyr..de..key_nodes..KeyFingerprint$u20$as$u20*
 .text*._ZN84_$LT$volwarden..engine..view..container..Reference$u20$as$u*
 .text*._ZN85_$LT$rustls..msgs..base..PayloadU8$LT$C$GT$$u20$as$u20$rust*
 .text*._ZN86_$LT$$u5b$T$u3b$$u20$N$u5d$$u20$as$u20$prometheus_client..e*
@@ -2317,6 +2319,7 @@ SECTIONS { .text.server : {
 .text*._ZN9volwarden7cluster6tables5disks7Volumes8has_free*
 .text*._ZN9volwarden7cluster7request8jittered*
 .text*._ZN9volwarden7cluster8platform8Platform8discover28_$u7b$$u7b$clo*
+.text*._ZN9volwarden8manifest3gap12parse_around*
 .text*._ZN9volwarden8manifest4file6decode*
 .text*._ZN9volwarden8manifest4tree4Node5chars*
 .text*._ZN9volwarden8manifest4tree4Node6scalar*
@@ -2332,8 +2335,8 @@ SECTIONS { .text.server : {
 .text*._ZN9volwarden8manifest7builder7Builder5build*
 .text*._ZN9volwarden8manifest7builder7Builder5start*
 .text*._ZN9volwarden8manifest7builder7Builder6finish*
-.text*._ZN9volwarden8manifest8document8Manifest5parse*
-.text*._ZN9volwarden8manifest8document8Manifest5parse28_$u7b$$u7b$closu*
+.text*._ZN9volwarden8manifest8document8Manifest13parse_knowing*
+.text*._ZN9volwarden8manifest8document8Manifest13parse_knowing28_$u7b$$*
 .text*._ZN9volwarden9admission8workload14owner_was_told*
 .text*.____strtoul_l_internal*
 .text*.__clone_internal*
@@ -2567,7 +2570,6 @@ SECTIONS { .text.server : {
 .text*.mi_collect*
 .text*.mi_free_block_mt_batch_init*
 .text*.mi_free_block_mt_publish_n.constprop.0*
-.text*.mi_free_generic_mt*
 .text*.mi_free_try_collect_mt*
 .text*.mi_heap_main_init_once*
 .text*.mi_lock_release*
@@ -2688,6 +2690,7 @@ SECTIONS { .text.server : {
 .text*17h02143c6bf99a5deaE
 .text*17h023486c550c9541fE
 .text*17h025351d7f2496b82E
+.text*17h0261072a71739a2dE
 .text*17h026651ba148c35e5E
 .text*17h045399718ae45f02E
 .text*17h0571681846fed7e0E
@@ -2701,7 +2704,6 @@ SECTIONS { .text.server : {
 .text*17h06ed0509624cadb2E
 .text*17h06f24a566162c002E
 .text*17h074bb484ea65a67eE
-.text*17h07d9f5c34c6fe347E
 .text*17h0859c0ceb456b131E
 .text*17h08ca19e463390151E
 .text*17h08ff7d74110ea2a4E
