@@ -1,6 +1,7 @@
 """The images that volwarden reads while it is measured."""
 
 import contextlib
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,11 @@ class Catalog:
 
 @contextlib.contextmanager
 def serve() -> Iterator[Catalog]:
-    with registry.distribution(f"127.0.0.1:{free_port()}") as real:
+    # In memory, since the registry shares wrk's core, and a read from disk would hold that for milliseconds.
+    with (
+        tempfile.TemporaryDirectory(prefix="volwarden-blobs-", dir="/dev/shm") as storage,
+        registry.distribution(f"127.0.0.1:{free_port()}", Path(storage)) as real,
+    ):
         own = image.files({"/start": _START, "/usr/bin/su-exec": _PROGRAM, "/usr/bin/envoy": _PROGRAM})
         real.push("hub/envoyproxy/envoy:v1.31-latest", Image([*_BASE, own], entrypoint=["/start"], cmd=["envoy"]))
         catalog = Catalog(real)

@@ -1,7 +1,6 @@
 """What knowing many images, and reading a large one, cost the server and its other reviews."""
 
 import math
-import os
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from benches.catalog import Catalog
 from lab import reviews, usage, webhook
 from lab.cluster import Cluster
 from lab.process import eventually, run
-from lab.tools import tool
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,6 @@ def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabyte
         small = list(pool.map(shop.push_app, (f"app-{number}:1" for number in range(images))))
     programs = layers.joined(layers.of_packages(layers.PROGRAMS))
     large = shop.push_app("large:1", *layers.variants(programs, math.ceil(megabytes / layers.megabytes([programs]))))
-    os.sync()
 
     program = *load.ON_SERVER_CORE, binary
     with webhook.serve(cluster, shop.policy, program=program, arguments=shop.arguments) as server:
@@ -46,12 +43,9 @@ def measure(cluster: Cluster, binary: Path, shop: Catalog, images: int, megabyte
         eventually(lambda: count(server, "reading") == 0, "the images to be read")
         known, known_mb = count(server, "known"), usage.memory_mb(server.daemon, "VmRSS")
         assert known >= images, f"only {known} images are known"
-
-        # The registry stands for another machine, so it must delay neither the server nor wrk. Reading from its disk
-        # would hold wrk's core for milliseconds, whatever the priority, so the layers are fetched once beforehand.
-        crane = tool("crane"), "pull", f"{shop.registry.address}/shop/large:1", os.devnull
-        run(*crane, env={"SSL_CERT_FILE": str(shop.registry.ca)})
         shop.warm(server)
+
+        # The registry stands for another machine, so it must delay neither the server nor wrk.
         registry = str(shop.registry.daemon.process.pid)
         run("taskset", "--all-tasks", "--cpu-list", "--pid", str(load.LOAD_CORE), registry)
         run("chrt", "--all-tasks", "--idle", "--pid", "0", registry)

@@ -93,12 +93,12 @@ def on_loopback() -> Iterator[Registry]:
 
 
 @contextlib.contextmanager
-def distribution(address: str) -> Iterator[Registry]:
+def distribution(address: str, storage: Path | None = None) -> Iterator[Registry]:
     """Debian's docker-registry, the program behind most real registries."""
     with _folder_with_certificates(address.partition(":")[0]) as folder:
         settings = {
             "version": "0.1",
-            "storage": {"filesystem": {"rootdirectory": str(folder / "storage")}},
+            "storage": {"filesystem": {"rootdirectory": str(storage or folder / "storage")}},
             "http": {"addr": address, "tls": {"certificate": "tls.crt", "key": "tls.key"}},
         }
         (folder / "settings.json").write_text(json.dumps(settings))
