@@ -43,9 +43,11 @@ class Relay(contextlib.AbstractContextManager["Relay"]):
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(65536)) and self.flowing.wait():
+                free = max(0, self._allowance - passed)
                 passed += len(data)
-                if passed > self._allowance:
+                sink.sendall(data[:free])
+                if data[free:]:
                     self.unlimited.wait()
-                sink.sendall(data)
+                    sink.sendall(data[free:])
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
