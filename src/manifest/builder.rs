@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
             Err(error) => error.marker().byte_offset(),
         });
         let unread = unread.map(|offset| self.in_file(offset..offset).start);
-        // Indented JSON has far fewer.
+        // Indented JSON has far fewer values than were expected.
         self.tree.slots.shrink_to_fit();
         self.tree.links.shrink_to_fit();
         self.tree.repeats.sort_by_key(|repeat| repeat.again.start);

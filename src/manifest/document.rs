@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::fault::{Cause, Fault};
-use super::gap::{Gap, parse_around};
+use super::gap::{Gap, parse_knowing};
 use super::lines::{Lines, Position};
 use super::list::{LARGE, parse_large_list};
 use super::map_all;
@@ -106,8 +106,7 @@ impl Manifest {
             tree: match &piece.fault {
                 Some(fault) => Err(fault.clone()),
                 None => parse_large_list(&text, piece, known)
-                    .or_else(|| parse_around(&text, piece.range.clone(), known))
-                    .map_or_else(|| parse(&text, piece.range.clone()), Ok),
+                    .map_or_else(|| parse_knowing(&text, piece.range.clone(), known), Ok),
             },
         });
         Self { text, documents, lines }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use super::Fault;
 use super::builder::Builder;
+use super::parse::parse;
 use super::tree::{Shape, Slot, Tree};
 
 pub struct Gap<'a> {
@@ -25,6 +27,11 @@ pub enum Member {
     Item,
     /// A key and its value, in a block map.
     Entry,
+}
+
+/// Parses the document at `range`: around the gaps if they fit, and else whole.
+pub fn parse_knowing(file: &str, range: Range<usize>, gaps: &[Gap<'_>]) -> Result<Tree, Fault> {
+    parse_around(file, range.clone(), gaps).map_or_else(|| parse(file, range), Ok)
 }
 
 /// Parses the document at `range`, and fills in those of the `gaps` that lie within it.

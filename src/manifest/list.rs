@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use super::gap::{Gap, Member, parse_around};
-use super::parse::parse;
+use super::gap::{Gap, Member, parse_around, parse_knowing};
 use super::split::Piece;
 use super::tree::Tree;
 use super::{map_all, map_owned};
@@ -24,7 +23,7 @@ pub fn parse_large_list(file: &str, Piece { range, json_items, .. }: &Piece, kno
     // The first and the last stay with the List, which then is a whole document without the others.
     let [_, inner @ .., _] = &items[..] else { return None };
     let trees = map_all(inner, |item| {
-        let tree = parse_around(file, item.clone(), known).or_else(|| parse(file, item.clone()).ok())?;
+        let tree = parse_knowing(file, item.clone(), known).ok()?;
         let single = dash == 0 || tree.root(file)?.items().len() == 1;
         (single && !tree.is_linked && tree.unread.is_none()).then_some(tree)
     });
@@ -71,6 +70,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::manifest::parse::parse;
     use crate::manifest::split::split;
 
     #[test]
