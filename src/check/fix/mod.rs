@@ -87,9 +87,9 @@ impl Bundle<'_> {
         let results = self.run(|holder, pod, context| {
             let mut findings = engine::mend(pod, context, fixes);
             findings.retain(|finding| !finding.edits.is_empty());
-            Mended { holder, findings, incomplete: incompleteness(holder) }
+            (!findings.is_empty()).then(|| Mended { holder, findings, incomplete: incompleteness(holder) })
         });
-        results.into_iter().flatten().flatten().filter(|mended| !mended.findings.is_empty()).collect()
+        results.into_iter().filter_map(|result| result.ok()??).collect()
     }
 }
 
